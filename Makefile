@@ -1,0 +1,22 @@
+# The entry points. Each file in mk/ adds one area's rules, and its suites to TESTS and LINTS.
+CARGO ?= cargo
+# Where .ci/setup puts the toolchains that the system does not have.
+export MCP_LISTEN_TOOLS ?= $(HOME)/.cache/mcp-listen
+
+LIB_DIR := $(CURDIR)/target/release
+WARNINGS := -Wall -Wextra -Werror
+# How a C program in this checkout is compiled and linked.
+C_FLAGS := -std=c99 -O2 -g $(WARNINGS) -I$(CURDIR)/include
+C_LIBS := -L$(LIB_DIR) -Wl,-rpath,$(LIB_DIR) -lmcp_listen -pthread
+
+.PHONY: lib test lint clean
+lib:
+	$(CARGO) build --release --locked
+
+include $(sort $(wildcard mk/*.mk))
+
+test: $(TESTS)
+lint: $(LINTS)
+
+clean:
+	rm -rf target

@@ -1,0 +1,1 @@
+//! Follow a Model Context Protocol server as it changes, through a C ABI.
