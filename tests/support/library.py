@@ -1,0 +1,299 @@
+"""The C API as Python objects. Options are keyword arguments, named as in the header. A failure raises McpError."""
+
+import contextlib
+import types
+
+import pytest
+
+from support.abi import (
+    FOREVER,
+    NULL,
+    Arena,
+    LogLevel,
+    McpError,
+    Status,
+    c_text,
+    call,
+    call_for,
+    ffi,
+    json_of,
+    lib,
+    text_of,
+)
+from support.values import SYNCED, Event, Filter, Result
+from support.waiting import PATIENCE_MS, Pending
+
+# Clients and callbacks that the library may still use. `shut_down` lets go of them.
+_in_use = []
+
+
+def shut_down():
+    """Closes every client, and waits until the library has left nothing running."""
+    if _in_use:
+        assert lib.mcp_shutdown(PATIENCE_MS) == Status.OK
+        _in_use.clear()
+
+
+@contextlib.contextmanager
+def fails(status, *words):
+    """Expects an McpError with that status and those words. Afterwards the yielded object has the error's fields."""
+    seen = types.SimpleNamespace()
+    with pytest.raises(McpError) as caught:
+        yield seen
+    assert caught.value.status == status, caught.value
+    for word in words:
+        assert word in caught.value.message
+    vars(seen).update(vars(caught.value))
+
+
+def callback(c_type, function):
+    """A C function pointer that passes on everything but `user`."""
+    pointer = ffi.callback(c_type, lambda _user, *args: function(*args))
+    _in_use.append(pointer)
+    return pointer
+
+
+def _taken(pointer, copy, free):
+    try:
+        return copy(pointer)
+    finally:
+        free(pointer)
+
+
+def c_filter(arena, uris, tools=False, prompts=False, resources=False):
+    fields = {"tools_list_changed": tools, "prompts_list_changed": prompts, "resources_list_changed": resources}
+    return arena.keep(ffi.new("mcp_filter *", {**fields, "uris": arena.texts(uris), "uri_count": len(uris)}))
+
+
+def _take_lists(options):
+    return {name: options.pop(name) for name in ("tools", "prompts", "resources") if name in options}
+
+
+def config_servers(path):
+    return _taken(call_for(lib.mcp_config_servers, c_text(path)), Result, lib.mcp_result_free).names
+
+
+class Cancel:
+    def __init__(self):
+        self.handle = lib.mcp_cancel_new()
+
+    def fire(self):
+        lib.mcp_cancel_fire(self.handle)
+
+    def free(self):
+        lib.mcp_cancel_free(self.handle)
+
+
+class Reply:
+    def __init__(self, handle):
+        self.handle = {"id": handle.id}
+
+    def send(self, text):
+        call(lib.mcp_reply_send, self.handle, c_text(text))
+
+    def fail(self, reason=None):
+        call(lib.mcp_reply_fail, self.handle, c_text(reason))
+
+
+class Subscription:
+    """A subscription or a watch."""
+
+    def __init__(self, handle):
+        self.handle = {"id": handle.id}
+
+    def poll(self, timeout_ms=0):
+        """The next event, or None if none comes in time. Raises the ending."""
+        event = call_for(lib.mcp_sub_next, self.handle, timeout_ms, may_find_nothing=True)
+        return event and _taken(event, Event.copy, lib.mcp_event_free)
+
+    def next(self):
+        event = self.poll(PATIENCE_MS)
+        assert event, "no event came"
+        return event
+
+    def block(self):
+        return self.poll(FOREVER)
+
+    def take(self, count):
+        return [self.next() for _ in range(count)]
+
+    def until(self, last):
+        """The events before the first that equals `last`, which is consumed too."""
+        return list(iter(self.next, last))
+
+    def until_synced(self):
+        return self.until(SYNCED)
+
+    def on_event(self, function):
+        """Calls `function` with each Event and then with the ending's McpError, until it returns False."""
+
+        def deliver(status, event, error):
+            assert (bool(event), bool(error)) == (status == Status.OK, status != Status.OK)
+            return function(Event.copy(event) if event else McpError(error)) is not False
+
+        call(lib.mcp_sub_next_cb, self.handle, callback("mcp_event_fn", deliver), NULL)
+
+    def on_wake(self, function):
+        call(lib.mcp_sub_set_wake, self.handle, callback("mcp_wake_fn", function) if function else NULL, NULL)
+
+    def honored(self):
+        return _taken(call_for(lib.mcp_sub_honored, self.handle), Filter.copy, lib.mcp_filter_free)
+
+    def polled(self):
+        return _taken(call_for(lib.mcp_watch_polled, self.handle), Filter.copy, lib.mcp_filter_free)
+
+    @property
+    def subscription_id(self):
+        return lib.mcp_sub_subscription_id(self.handle)
+
+    def add(self, *uris, **lists):
+        arena = Arena()
+        call(lib.mcp_watch_add, self.handle, c_filter(arena, uris, **lists))
+
+    def remove(self, *uris, **lists):
+        arena = Arena()
+        call(lib.mcp_watch_remove, self.handle, c_filter(arena, uris, **lists))
+
+    def close(self):
+        lib.mcp_sub_close(self.handle)
+
+
+def _call_options(arena, options):
+    if "cancel" in options:
+        options["cancel"] = options["cancel"].handle
+    if on_progress := options.get("on_progress"):
+        options["on_progress"] = callback("mcp_progress_fn", lambda *a: on_progress(*a[:2], text_of(a[2])))
+    return arena.options("mcp_call_options", options)
+
+
+class _Calls:
+    """The calls that have a twin."""
+
+    def __init__(self, handle):
+        self.handle = handle
+
+    def _request(self, name, *texts, **options):
+        arena = Arena()
+        return self._for_result(name, *map(arena.text, texts), _call_options(arena, options))
+
+    def read(self, uri, **options):
+        return self._request("mcp_read_resource", uri, **options)
+
+    def call_tool(self, name, arguments=None, **options):
+        return self._request("mcp_call_tool", name, arguments, **options)
+
+    def get_prompt(self, name, arguments=None, **options):
+        return self._request("mcp_get_prompt", name, arguments, **options)
+
+    def list_tools(self, **options):
+        return self._request("mcp_list_tools", **options)
+
+    def list_prompts(self, **options):
+        return self._request("mcp_list_prompts", **options)
+
+    def list_resources(self, **options):
+        return self._request("mcp_list_resources", **options)
+
+    def list_resource_templates(self, **options):
+        return self._request("mcp_list_resource_templates", **options)
+
+    def server_info(self, **options):
+        return self._request("mcp_server_info", **options)
+
+    def request(self, method, params=None, **options):
+        return self._request("mcp_request", method, params, **options)
+
+    def listen(self, *uris, **options):
+        """`tools`, `prompts` and `resources` ask for the lists."""
+        arena = Arena()
+        return self._for_subscription(c_filter(arena, uris, **_take_lists(options)), _call_options(arena, options))
+
+
+class _Twins(_Calls):
+    """Each call returns a future."""
+
+    def _start(self, function, c_type, copy, args):
+        pending = Pending()
+
+        def outcome(status, value, error):
+            if status != Status.OK:
+                raise McpError(error)
+            assert error == NULL
+            return copy(value)
+
+        call(function, self.handle, *args, callback(c_type, lambda *given: pending.settle(outcome, *given)), NULL)
+        return pending
+
+    def _for_result(self, name, *args):
+        return self._start(getattr(lib, f"{name}_cb"), "mcp_result_fn", Result, args)
+
+    def _for_subscription(self, *args):
+        return self._start(lib.mcp_listen_cb, "mcp_listen_fn", Subscription, args)
+
+
+_CLIENT_CALLBACKS = {
+    "on_log": ("mcp_log_fn", lambda level, line: (LogLevel(level), text_of(line))),
+    "on_token": ("mcp_token_fn", lambda challenge, reply: (text_of(challenge), Reply(reply))),
+    "on_input": ("mcp_input_fn", lambda method, params, reply: (text_of(method), json_of(params), Reply(reply))),
+    "on_close": ("mcp_close_fn", lambda: ()),
+}
+
+
+def _client_callback(name, function):
+    c_type, convert = _CLIENT_CALLBACKS[name]
+    return callback(c_type, lambda *args: function(*convert(*args)))
+
+
+def _client_options(arena, options):
+    for name, count, c_type in (("headers", "header_count", "mcp_header"), ("env", "env_count", "mcp_env_var")):
+        if mapping := options.pop(name, None):
+            options |= {name: arena.pairs(c_type, mapping), count: len(mapping)}
+    options |= {name: _client_callback(name, options[name]) for name in options.keys() & _CLIENT_CALLBACKS}
+    return arena.options("mcp_client_options", options)
+
+
+class Client(_Calls):
+    """`client.read(uri)` blocks; `client.start.read(uri)` goes through the twin and returns a future."""
+
+    def __init__(self, open_function, *args, **options):
+        arena = Arena()
+        super().__init__({"id": call_for(open_function, *args, _client_options(arena, options)).id})
+        self.start = _Twins(self.handle)
+        _in_use.append(self)
+
+    @classmethod
+    def http(cls, url, **options):
+        return cls(lib.mcp_client_open_http, c_text(url), **options)
+
+    @classmethod
+    def stdio(cls, argv, **options):
+        arena = Arena()
+        return cls(lib.mcp_client_open_stdio, arena.texts([*argv, None]), **options)
+
+    @classmethod
+    def config(cls, path, server=None, **options):
+        return cls(lib.mcp_client_open_config, c_text(path), c_text(server), **options)
+
+    def _for_result(self, name, *args):
+        return _taken(call_for(getattr(lib, name), self.handle, *args), Result, lib.mcp_result_free)
+
+    def _for_subscription(self, *args):
+        return Subscription(call_for(lib.mcp_listen, self.handle, *args))
+
+    def watch(self, *uris, **options):
+        arena = Arena()
+        wanted = c_filter(arena, uris, **_take_lists(options))
+        return Subscription(call_for(lib.mcp_watch, self.handle, wanted, arena.options("mcp_watch_options", options)))
+
+    def retry_now(self):
+        lib.mcp_client_retry_now(self.handle)
+
+    def poll(self, timeout_ms=0, max_callbacks=0):
+        """Whether any callback ran."""
+        return call(lib.mcp_client_poll, self.handle, timeout_ms, max_callbacks, may_find_nothing=True)
+
+    def fileno(self):
+        return lib.mcp_client_fd(self.handle)
+
+    def close(self):
+        lib.mcp_client_close(self.handle)
