@@ -1,0 +1,186 @@
+//! The workloads of benches/README.md on rmcp, set up at its best: one thread, a pooled HTTP client without TLS, a
+//! queue that cannot overflow, and a large read buffer on the pipe.
+
+use std::io::{self, Read};
+use std::num::NonZeroUsize;
+use std::process::{self, Stdio};
+use std::sync::{Arc, Mutex};
+use std::{env, thread};
+
+use anyhow::{Context, Result, bail, ensure};
+use mcp_listen_bench::{cpu_ns, monotonic_ns, watched_uri};
+use rmcp::model::{
+    CallToolRequestParams, ProtocolVersion, ReadResourceRequestParams, ResourceContents,
+    ResourceUpdatedNotificationParam, ServerNotification, SubscriptionFilter,
+    SubscriptionsAcknowledgedNotificationParams, SubscriptionsListenRequest, SubscriptionsListenRequestParams,
+};
+use rmcp::service::{
+    ClientLifecycleMode, ClientServiceExt, NotificationContext, PeerRequestOptions, RunningService, SubscriptionEnd,
+};
+use rmcp::transport::streamable_http_client::{StreamableHttpClientTransport, StreamableHttpClientTransportConfig};
+use rmcp::{ClientHandler, RoleClient};
+use serde::Serialize;
+use serde_json::json;
+use tokio::io::BufReader;
+use tokio::runtime::{Builder, Handle};
+use tokio::sync::{Notify, oneshot};
+
+type Client = Arc<RunningService<RoleClient, Handler>>;
+
+/// tokio allocates a channel as it fills, so an idle subscription pays nothing for this.
+const QUEUE_CAPACITY: NonZeroUsize = NonZeroUsize::new(1 << 24).unwrap();
+
+#[derive(Default, Serialize)]
+struct Deliveries {
+    cpu_ns: u64,
+    numbers: Vec<u32>,
+    received_ns: Vec<u64>,
+}
+
+impl Deliveries {
+    fn record(&mut self, uri: &str) {
+        let number = uri.rsplit_once('/').and_then(|(_, number)| number.parse().ok());
+        self.numbers.push(number.expect("every URI ends with a number"));
+    }
+}
+
+/// Receives what no `Subscription` claims.
+#[derive(Default)]
+struct Handler {
+    acknowledged: Notify,
+    deliveries: Mutex<Deliveries>,
+}
+
+impl ClientHandler for Handler {
+    async fn on_subscriptions_acknowledged(
+        &self,
+        _: SubscriptionsAcknowledgedNotificationParams,
+        _: NotificationContext<RoleClient>,
+    ) {
+        self.acknowledged.notify_one();
+    }
+
+    async fn on_resource_updated(&self, update: ResourceUpdatedNotificationParam, _: NotificationContext<RoleClient>) {
+        self.deliveries.lock().unwrap().record(&update.uri);
+    }
+}
+
+fn main() -> Result<()> {
+    let runtime = Builder::new_current_thread().enable_all().build()?;
+    runtime.block_on(runtime.spawn(run()))?
+}
+
+async fn run() -> Result<()> {
+    let Ok([_, target, workload, count, argument]) = <[String; 5]>::try_from(Vec::from_iter(env::args())) else {
+        bail!("usage: bench-rmcp TARGET WORKLOAD COUNT ARGUMENT");
+    };
+    let count = count.parse()?;
+    let client = connect(&target).await?;
+    match workload.as_str() {
+        "burst" => follow(client.clone(), count, argument, false).await?,
+        "distinct" => follow_sub_resources(&client, count, &argument).await?,
+        "latency-inline" => follow(client.clone(), count, argument, true).await?,
+        "latency-thread" => on_host_thread(follow(client.clone(), count, argument, true)).await?,
+        "read" => on_host_thread(read(client.clone(), count, argument)).await?,
+        "idle" => idle(&client, count).await?,
+        _ => bail!("there is no workload named {workload}"),
+    }
+    io::stdin().read_to_end(&mut Vec::new())?;
+    println!("{}", call(&client, "report", "{}").await?);
+    // Dropping the runtime would first unsubscribe one by one, which nothing measures.
+    process::exit(0)
+}
+
+async fn connect(target: &str) -> Result<Client> {
+    let lifecycle = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::V_2026_07_28] };
+    let handler = Handler::default();
+    let client = if target.starts_with("http://") {
+        let http = reqwest::Client::builder().no_proxy().build()?;
+        let config = StreamableHttpClientTransportConfig::with_uri(target);
+        handler.serve_with_lifecycle(StreamableHttpClientTransport::with_client(http, config), lifecycle).await?
+    } else {
+        let mut server = tokio::process::Command::new(target).stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let (output, input) = server.stdout.take().zip(server.stdin.take()).context("the server has no pipes")?;
+        handler.serve_with_lifecycle((BufReader::with_capacity(64 << 10, output), input), lifecycle).await?
+    };
+    Ok(Arc::new(client))
+}
+
+/// Polling the work on the host's thread takes one hand-over fewer than a task and a channel would.
+async fn on_host_thread(work: impl Future<Output = Result<()>> + Send + 'static) -> Result<()> {
+    let runtime = Handle::current();
+    let (done, outcome) = oneshot::channel();
+    thread::spawn(move || done.send(runtime.block_on(work)));
+    outcome.await?
+}
+
+async fn call(client: &Client, tool: &'static str, arguments: &str) -> Result<String> {
+    let params = CallToolRequestParams::new(tool).with_arguments(serde_json::from_str(arguments)?);
+    let result = client.call_tool(params).await?;
+    Ok(result.content.first().and_then(|block| block.as_text()).context("the tool gave no text")?.text.clone())
+}
+
+fn filter(indexes: impl IntoIterator<Item = usize>) -> SubscriptionFilter {
+    SubscriptionFilter::builder().resource_subscriptions(indexes.into_iter().map(watched_uri)).build()
+}
+
+async fn follow(client: Client, uris: usize, script: String, timed: bool) -> Result<()> {
+    let mut subscription = client.listen_with_capacity(filter(0..uris), QUEUE_CAPACITY).await?;
+    let mut deliveries = Deliveries::default();
+    let start = cpu_ns();
+    call(&client, "play", &script).await?;
+    while let Some(ServerNotification::ResourceUpdatedNotification(update)) = subscription.next().await? {
+        if timed {
+            deliveries.received_ns.push(monotonic_ns());
+        }
+        deliveries.record(&update.params.uri);
+    }
+    deliveries.cpu_ns = cpu_ns() - start;
+    ensure!(matches!(subscription.end(), Some(SubscriptionEnd::Graceful(_))), "it ended as {:?}", subscription.end());
+    println!("{}", json!(deliveries));
+    Ok(())
+}
+
+/// A `Subscription` ends at a URI that its filter does not list, and searches that list for each event. Listing every
+/// URI would measure the search, so this sends the bare request and takes the events in the handler.
+async fn follow_sub_resources(client: &Client, uris: usize, script: &str) -> Result<()> {
+    let listen = SubscriptionsListenRequest::new(SubscriptionsListenRequestParams::new(filter(0..uris)));
+    let stream = client.send_cancellable_request(listen.into(), PeerRequestOptions::no_options()).await?;
+    client.service().acknowledged.notified().await;
+    let start = cpu_ns();
+    call(client, "play", script).await?;
+    stream.await_response().await?;
+    let mut deliveries = client.service().deliveries.lock().unwrap();
+    deliveries.cpu_ns = cpu_ns() - start;
+    println!("{}", json!(*deliveries));
+    Ok(())
+}
+
+async fn read(client: Client, count: usize, uri: String) -> Result<()> {
+    read_size(&client, &uri).await?;
+    let start = cpu_ns();
+    let mut bytes = 0;
+    for _ in 0..count {
+        bytes += read_size(&client, &uri).await?;
+    }
+    println!("{}", json!({"cpu_ns": cpu_ns() - start, "bytes": bytes}));
+    Ok(())
+}
+
+async fn read_size(client: &Client, uri: &str) -> Result<usize> {
+    match client.peer().read_resource(ReadResourceRequestParams::new(uri)).await?.contents.first() {
+        Some(ResourceContents::TextResourceContents { text, .. }) => Ok(text.len()),
+        _ => bail!("{uri} has no text"),
+    }
+}
+
+async fn idle(client: &Client, count: usize) -> Result<()> {
+    let mut subscriptions = Vec::with_capacity(count);
+    for index in 0..count {
+        subscriptions.push(client.listen_with_capacity(filter([index]), QUEUE_CAPACITY).await?);
+    }
+    println!("{}", json!({"acknowledged_ns": monotonic_ns()}));
+    // They stay open until the process exits.
+    subscriptions.leak();
+    Ok(())
+}

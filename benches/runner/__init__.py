@@ -1,0 +1,1 @@
+"""Runs the benchmark: see benches/README.md."""
