@@ -34,12 +34,13 @@ func newBoard() *mcp.Server {
 	addResource(server, "logo", func() mcp.ResourceContents {
 		return mcp.ResourceContents{MIMEType: "image/png", Blob: []byte("\x89PNG\x00\xff")}
 	})
-	standup := &mcp.Prompt{Name: "standup", Description: "Ask for news", Arguments: []*mcp.PromptArgument{{Name: "name"}}}
+	standup := &mcp.Prompt{Name: "standup", Description: "Ask for news"}
+	standup.Arguments = []*mcp.PromptArgument{{Name: "name"}}
 	addPrompt(server, standup, func(arguments map[string]string) string {
 		return fmt.Sprintf("What did %s finish?", cmp.Or(arguments["name"], "the team"))
 	})
 	addTool(server, "complete_task", "Tick a task", b.completeTask)
-	addTool(server, "enable_reports", "Add a tool, a prompt and a resource for reports", func(struct{}) (string, error) {
+	addTool(server, "enable_reports", "Add a tool, a prompt and a resource", func(struct{}) (string, error) {
 		b.reports.Do(b.addReports)
 		return "reports enabled", nil
 	})
@@ -73,7 +74,9 @@ func (b *board) completeTask(c completion) (string, error) {
 
 // addReports changes all three lists, which the SDK announces by itself.
 func (b *board) addReports() {
-	addTool(b.server, "sprint_report", "Count the finished tasks", func(struct{}) (string, error) { return b.report(), nil })
+	addTool(b.server, "sprint_report", "Count the finished tasks", func(struct{}) (string, error) {
+		return b.report(), nil
+	})
 	retrospective := &mcp.Prompt{Name: "retrospective", Description: "Look back"}
 	addPrompt(b.server, retrospective, func(map[string]string) string { return "What went well?" })
 	addResource(b.server, "report", func() mcp.ResourceContents { return mcp.ResourceContents{Text: b.report()} })

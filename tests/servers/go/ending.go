@@ -7,7 +7,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// addEndSubscriptions adds a tool that ends every subscription gracefully, as the SDK does when a listen's context ends.
+// addEndSubscriptions adds a tool that ends every listen's context, on which the SDK ends it gracefully.
 func addEndSubscriptions(server *mcp.Server) {
 	var open sync.Map // a listen's context, to the function that ends it
 	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
