@@ -1,1 +1,3 @@
 //! Follow a Model Context Protocol server as it changes, through a C ABI.
+
+pub mod os;

@@ -1,0 +1,138 @@
+//! Starting a process with `posix_spawn`, which neither copies the host nor runs its fork handlers.
+
+use std::ffi::{CStr, CString, OsStr, c_char, c_int};
+use std::os::fd::{AsRawFd, OwnedFd};
+use std::os::unix::ffi::OsStrExt;
+use std::path::{self, Path};
+use std::{io, mem, ptr};
+
+use super::child::{Process, Spawned};
+use super::{catchable_signals, check, pipe, signal_set, system};
+use crate::os::Command;
+
+pub fn spawn(executable: &Path, command: &Command) -> io::Result<Spawned> {
+    let (their_stdin, stdin) = pipe()?;
+    let (stdout, their_stdout) = pipe()?;
+    let (stderr, their_stderr) = pipe()?;
+    system::tune_pipes(&stdin, &stdout);
+    let pid = start(executable, command, [their_stdin, their_stdout, their_stderr])?;
+    Ok(Spawned { process: Process::watch(pid)?, stdin, stdout, stderr })
+}
+
+fn start(executable: &Path, command: &Command, stdio: [OwnedFd; 3]) -> io::Result<libc::pid_t> {
+    let mut actions = FileActions::new()?;
+    for (target, end) in (0..).zip(&stdio) {
+        actions.duplicate(end, target)?;
+    }
+    system::close_other_descriptors(&mut actions)?;
+
+    let mut executable = c_string(executable)?;
+    let mut argv = [&command.program].into_iter().chain(&command.args).map(c_string).collect::<io::Result<Vec<_>>>()?;
+    if let Some(cwd) = &command.cwd {
+        let cwd = c_string(path::absolute(cwd)?)?;
+        if !actions.change_directory(&cwd)? {
+            // This libc cannot, so a shell does and then becomes the program. That is still cheaper than a fork.
+            let program = mem::replace(&mut executable, c"/bin/sh".into());
+            argv.splice(..1, [c"sh".into(), c"-c".into(), cr#"cd -P "$0" && exec "$@""#.into(), cwd, program]);
+        }
+    }
+    let environment = command.assignments().map(c_string).collect::<io::Result<Vec<_>>>()?;
+
+    let attributes = Attributes::of_a_fresh_session()?;
+    let mut pid = 0;
+    let (argv_list, environment_list) = (null_terminated(&argv), null_terminated(&environment));
+    // SAFETY: both lists end with NULL, and all that they point to outlives the call.
+    check(unsafe {
+        let (argv, environment) = (argv_list.as_ptr(), environment_list.as_ptr());
+        libc::posix_spawn(&mut pid, executable.as_ptr(), &actions.0, &attributes.0, argv, environment)
+    })?;
+    Ok(pid)
+}
+
+fn c_string(text: impl AsRef<OsStr>) -> io::Result<CString> {
+    Ok(CString::new(text.as_ref().as_bytes())?)
+}
+
+fn null_terminated(strings: &[CString]) -> Vec<*mut c_char> {
+    strings.iter().map(|string| string.as_ptr().cast_mut()).chain([ptr::null_mut()]).collect()
+}
+
+/// What the child does to its descriptors and its directory before it becomes the program.
+pub struct FileActions(libc::posix_spawn_file_actions_t);
+
+impl FileActions {
+    fn new() -> io::Result<Self> {
+        // SAFETY: the type is plain data, and holds no pointer to itself.
+        unsafe {
+            let mut actions = mem::zeroed();
+            check(libc::posix_spawn_file_actions_init(&mut actions))?;
+            Ok(Self(actions))
+        }
+    }
+
+    fn duplicate(&mut self, descriptor: &OwnedFd, target: c_int) -> io::Result<()> {
+        // SAFETY: the actions are initialised.
+        check(unsafe { libc::posix_spawn_file_actions_adddup2(&mut self.0, descriptor.as_raw_fd(), target) })
+    }
+
+    /// False before glibc 2.29 and macOS 10.15.
+    fn change_directory(&mut self, directory: &CStr) -> io::Result<bool> {
+        // SAFETY: this function takes a path, which it copies.
+        unsafe { self.add_if_supported(c"posix_spawn_file_actions_addchdir_np", directory.as_ptr()) }
+    }
+
+    /// Calls a function that older C libraries lack. Linking to it would keep the library from loading there.
+    ///
+    /// # Safety
+    /// `function` takes the actions and `argument`, and returns an error number.
+    pub unsafe fn add_if_supported<T>(&mut self, function: &CStr, argument: T) -> io::Result<bool> {
+        type Add<T> = unsafe extern "C" fn(*mut libc::posix_spawn_file_actions_t, T) -> c_int;
+        // SAFETY: the caller's promise, and NULL is None.
+        unsafe {
+            let add: Option<Add<T>> = mem::transmute(libc::dlsym(libc::RTLD_DEFAULT, function.as_ptr()));
+            add.map_or(Ok(false), |add| check(add(&mut self.0, argument)).map(|()| true))
+        }
+    }
+
+    #[cfg(target_os = "linux")]
+    pub fn close(&mut self, descriptor: c_int) -> io::Result<()> {
+        // SAFETY: the actions are initialised.
+        check(unsafe { libc::posix_spawn_file_actions_addclose(&mut self.0, descriptor) })
+    }
+}
+
+impl Drop for FileActions {
+    fn drop(&mut self) {
+        // SAFETY: initialised, and destroyed only here.
+        unsafe { libc::posix_spawn_file_actions_destroy(&mut self.0) };
+    }
+}
+
+struct Attributes(libc::posix_spawnattr_t);
+
+impl Attributes {
+    /// No signal blocked or ignored, and no terminal, whose Ctrl-C and prompts are the host's. Where libc cannot start
+    /// a session (before glibc 2.26), a process group still holds the tree together.
+    fn of_a_fresh_session() -> io::Result<Self> {
+        let flags = (libc::POSIX_SPAWN_SETSIGMASK | libc::POSIX_SPAWN_SETSIGDEF) as i16 | system::SPAWN_FLAGS;
+        // SAFETY: the type is plain data that holds no pointer to itself, and it is initialised before use.
+        unsafe {
+            let mut raw = mem::zeroed();
+            check(libc::posix_spawnattr_init(&mut raw))?;
+            let mut attributes = Self(raw);
+            let raw = &raw mut attributes.0;
+            check(libc::posix_spawnattr_setsigmask(raw, &signal_set([])))?;
+            check(libc::posix_spawnattr_setsigdefault(raw, &signal_set(catchable_signals())))?;
+            check(libc::posix_spawnattr_setflags(raw, flags | system::SPAWN_SETSID))
+                .or_else(|_| check(libc::posix_spawnattr_setflags(raw, flags | libc::POSIX_SPAWN_SETPGROUP as i16)))?;
+            Ok(attributes)
+        }
+    }
+}
+
+impl Drop for Attributes {
+    fn drop(&mut self) {
+        // SAFETY: initialised, and destroyed only here.
+        unsafe { libc::posix_spawnattr_destroy(&mut self.0) };
+    }
+}

@@ -1,0 +1,78 @@
+//! Threads that take none of the host's signals. `std::thread::spawn` would leave a thread-local on the caller.
+
+use std::ffi::{CStr, c_int, c_void};
+use std::mem::{self, MaybeUninit};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::{io, ptr};
+
+use super::{catchable_signals, check, signal_set, system};
+use crate::os::STACK_BYTES;
+
+/// Raised by the thread's own instructions. Blocked, they would kill the host without running its crash handler.
+const FAULTS: [c_int; 7] =
+    [libc::SIGABRT, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGSEGV, libc::SIGSYS, libc::SIGTRAP];
+
+/// Dropping it detaches the thread.
+pub struct Thread(libc::pthread_t);
+
+// SAFETY: any thread may join or detach a pthread_t, which is a pointer in some C libraries.
+unsafe impl Send for Thread {}
+
+impl Thread {
+    pub fn spawn(name: &'static CStr, body: impl FnOnce() + Send + 'static) -> io::Result<Self> {
+        let start = Box::into_raw(Box::new(Start { name, body: Box::new(body) }));
+        let mut id = MaybeUninit::uninit();
+        let mut attributes = MaybeUninit::uninit();
+        // SAFETY: the attributes are initialised before use. `start` is freed once: by the thread, or else here.
+        unsafe {
+            libc::pthread_attr_init(attributes.as_mut_ptr());
+            libc::pthread_attr_setstacksize(attributes.as_mut_ptr(), STACK_BYTES);
+            let outcome =
+                with_signals_blocked(|| libc::pthread_create(id.as_mut_ptr(), attributes.as_ptr(), run, start.cast()));
+            libc::pthread_attr_destroy(attributes.as_mut_ptr());
+            check(outcome).inspect_err(|_| drop(Box::from_raw(start)))?;
+            Ok(Self(id.assume_init()))
+        }
+    }
+
+    /// Waits until the thread is gone, thread-local destructors included. A thread that joins itself is detached.
+    pub fn join(self) {
+        // SAFETY: the thread has been neither joined nor detached.
+        if unsafe { libc::pthread_join(self.0, ptr::null_mut()) } == 0 {
+            mem::forget(self);
+        }
+    }
+}
+
+impl Drop for Thread {
+    fn drop(&mut self) {
+        // SAFETY: a joined thread is never dropped.
+        unsafe { libc::pthread_detach(self.0) };
+    }
+}
+
+struct Start {
+    name: &'static CStr,
+    body: Box<dyn FnOnce() + Send>,
+}
+
+extern "C" fn run(start: *mut c_void) -> *mut c_void {
+    // SAFETY: `spawn` gave this box up to the thread.
+    let start = unsafe { Box::from_raw(start.cast::<Start>()) };
+    system::name_this_thread(start.name);
+    // Unwinding any further would abort the host.
+    let _ = catch_unwind(AssertUnwindSafe(start.body));
+    ptr::null_mut()
+}
+
+/// A new thread inherits its creator's mask, so there is no moment in which it could take a signal.
+fn with_signals_blocked<T>(create: impl FnOnce() -> T) -> T {
+    let asynchronous = signal_set(catchable_signals().filter(|signal| !FAULTS.contains(signal)));
+    let mut before = signal_set([]);
+    // SAFETY: both sets are initialised.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &asynchronous, &mut before) };
+    let created = create();
+    // SAFETY: as above.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
+    created
+}
