@@ -1,5 +1,6 @@
 """The scripted server: what it serves, the test's plans for requests, and the record of what it was sent."""
 
+import shlex
 import sys
 import threading
 import time
@@ -60,6 +61,10 @@ class ScriptedServer:
     def client(self, **options):
         return Client.http(self.url, **options) if self.transport == "http" else Client.stdio(self.command, **options)
 
+    def command_after(self, script):
+        """A command that runs a shell script and then becomes this server."""
+        return ["sh", "-c", f"{script}\nexec {shlex.join(self.command)}"]
+
     # Plans. The method "*" stands for every request that has no plan of its own.
 
     def on(self, method, handler):
@@ -68,6 +73,9 @@ class ScriptedServer:
 
     def once(self, method, handler):
         self._single_plans[method].append(handler)
+
+    def answers(self, method, result):
+        self.on(method, lambda request: request.answer(result))
 
     def hold(self, method):
         self.on(method, _leave_unanswered)
