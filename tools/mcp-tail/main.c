@@ -1,0 +1,166 @@
+/* mcp-tail follows an MCP server and prints each change. */
+#include <errno.h>
+#include <stdlib.h>
+
+#include "arguments.h"
+#include "escape.h"
+#include "everything.h"
+#include "format.h"
+#include "stop.h"
+
+typedef struct tail {
+  arguments args;
+  const format *print;
+  mcp_client client;
+  mcp_sub watch;
+  everything all; /* unless the user chose what to follow */
+  bool was_synced;
+  long changes;
+  int write_error; /* the errno that ended the output */
+} tail;
+
+static void complain(const char *context, const char *message) {
+  fprintf(stderr, "mcp-tail: %s", context);
+  write_text(stderr, message);
+  fputc('\n', stderr);
+}
+
+static void on_log(void *user, mcp_log_level level, const char *line) {
+  (void)user, (void)level;
+  complain("", line);
+}
+
+static bool flush(tail *self) {
+  if (!self->write_error && (fflush(stdout) != 0 || ferror(stdout))) self->write_error = errno;
+  return !self->write_error;
+}
+
+static mcp_status list_servers(tail *self, mcp_error **err) {
+  mcp_result *servers;
+  mcp_status status = mcp_config_servers(self->args.config, &servers, err);
+  for (size_t i = 0; status == MCP_OK && i < servers->count; i++) {
+    (self->args.json ? write_json_string : write_text)(stdout, servers->items[i]->name);
+    putchar('\n');
+  }
+  mcp_result_free(servers);
+  return status;
+}
+
+static mcp_status open_client(tail *self, mcp_error **err) {
+  const arguments *args = &self->args;
+  mcp_client_options options = args->client;
+  options.on_log = args->verbose ? on_log : NULL;
+  options.log_level = MCP_LOG_DEBUG;
+  if (args->config) return mcp_client_open_config(args->config, args->target, &options, &self->client, err);
+  if (args->command) return mcp_client_open_stdio(args->command, &options, &self->client, err);
+  return mcp_client_open_http(args->target, &options, &self->client, err);
+}
+
+/* A watch would try for ever. Asking first turns a wrong address or token into an exit code. */
+static mcp_status start_watch(tail *self, mcp_error **err) {
+  mcp_call_options options = {.size = sizeof options, .timeout_ms = self->args.timeout_ms};
+  mcp_result *info;
+  mcp_status status = mcp_server_info(self->client, &options, &info, err);
+  if (status != MCP_OK) return status;
+  self->print->connected(info->server);
+  mcp_result_free(info);
+  flush(self);
+
+  const mcp_filter *filter = &self->args.chosen;
+  const char *lists[3];
+  if (list_names(filter, lists) + filter->uri_count == 0) {
+    filter = &self->all.filter;
+    status = everything_discover(&self->all, self->client, &options, err);
+  }
+  return status == MCP_OK ? mcp_watch(self->client, filter, &self->args.watch, &self->watch, err) : status;
+}
+
+static mcp_status report_synced(tail *self, mcp_error **err) {
+  mcp_filter *pushed = NULL, *polled = NULL;
+  mcp_status status = mcp_sub_honored(self->watch, &pushed, err);
+  if (status == MCP_OK) status = mcp_watch_polled(self->watch, &polled, err);
+  if (status == MCP_OK) self->print->synced(pushed, polled);
+  mcp_filter_free(pushed);
+  mcp_filter_free(polled);
+  self->was_synced = true;
+  return status;
+}
+
+static void follow_new_resources(tail *self) {
+  mcp_error *error = NULL;
+  mcp_status status = everything_refresh(&self->all, self->client, self->watch, &error);
+  if (status != MCP_OK && status != MCP_CANCELLED) complain("new resources may go unseen: ", error->message);
+  mcp_error_free(error);
+}
+
+static void report_item(tail *self, const mcp_event *event) {
+  if (!event->resync) {
+    self->changes++;
+    self->print->item("changed", event);
+  } else if (self->was_synced) {
+    self->print->item("resync", event);
+  } else if (self->args.watch.fetch) {
+    self->print->item("initial", event);
+  }
+  if (event->kind == MCP_EVENT_RESOURCES_LIST_CHANGED && self->all.listing && flush(self)) follow_new_resources(self);
+}
+
+static mcp_status report(tail *self, const mcp_event *event, mcp_error **err) {
+  if (event->kind == MCP_EVENT_SYNCED) return report_synced(self, err);
+  if (event->kind == MCP_EVENT_OFFLINE) {
+    self->print->offline(event->error);
+  } else if (event->kind == MCP_EVENT_RESOURCE_UPDATED || list_name(event->kind)) {
+    report_item(self, event);
+  }
+  return MCP_OK;
+}
+
+static mcp_status follow(tail *self, mcp_error **err) {
+  mcp_status status = open_client(self, err);
+  if (status != MCP_OK) return status;
+  if (!close_when_stopped(self->client)) {
+    perror("mcp-tail: cannot prepare for Ctrl-C");
+    exit(EXIT_FAILURE);
+  }
+  status = start_watch(self, err);
+  while (status == MCP_OK && flush(self) && (!self->args.count || self->changes < self->args.count)) {
+    mcp_event *event;
+    status = mcp_sub_next(self->watch, MCP_FOREVER, &event, err);
+    if (status == MCP_OK) status = report(self, event, err);
+    mcp_event_free(event);
+  }
+  everything_free(&self->all);
+  return status;
+}
+
+static int exit_code(mcp_status status) {
+  switch (status) {
+  case MCP_OK:
+  case MCP_CANCELLED: return EXIT_SUCCESS;
+  case MCP_INVALID: return EXIT_USAGE;
+  case MCP_UNREACHABLE:
+  case MCP_TIMEOUT:
+  case MCP_LOST: return EXIT_UNREACHABLE;
+  case MCP_UNAUTHORIZED: return EXIT_UNAUTHORIZED;
+  case MCP_PROTOCOL:
+  case MCP_UNSUPPORTED: return EXIT_NOT_MCP;
+  default: return EXIT_FAILURE;
+  }
+}
+
+int main(int argc, char **argv) {
+  static tail self;
+  parse_arguments(argc, argv, &self.args);
+  self.print = self.args.json ? &JSON_FORMAT : &TEXT_FORMAT;
+
+  mcp_error *error = NULL;
+  int code = exit_code(self.args.list ? list_servers(&self, &error) : follow(&self, &error));
+  stop_library();
+  if (code != EXIT_SUCCESS) complain("", error->message);
+  mcp_error_free(error);
+
+  if (flush(&self) || self.write_error == EPIPE) return code;
+  errno = self.write_error;
+  perror("mcp-tail: cannot write");
+  return EXIT_FAILURE;
+}
