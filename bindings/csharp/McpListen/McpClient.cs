@@ -1,0 +1,140 @@
+using System;
+using System.Collections.Generic;
+using System.Linq;
+using System.Threading;
+using System.Threading.Tasks;
+using McpListen.Interop;
+using static McpListen.Interop.Native;
+
+namespace McpListen
+{
+    /// <summary>A client of one MCP server, for any number of threads. It connects when it is first used.</summary>
+    public sealed partial class McpClient : IDisposable
+    {
+        private readonly mcp_client handle;
+
+        private unsafe McpClient(ClientOptions? given, Opener open)
+        {
+            var options = given ?? new ClientOptions();
+            var callbacks = new ClientCallbacks(options);
+            mcp_client opened = default;
+            UserData.Lend(callbacks, (arena, user, error) =>
+            {
+                var native = options.ToNative(arena);
+                callbacks.Install(&native, user);
+                mcp_client client;
+                var status = open(arena, &native, &client, error);
+                opened = client;
+                return status;
+            });
+            handle = opened;
+        }
+
+        private unsafe delegate mcp_status Opener(
+            Arena arena, mcp_client_options* options, mcp_client* client, mcp_error** error);
+
+        /// <summary>The version of the native library.</summary>
+        public static unsafe string LibraryVersion => ReadText(mcp_version())!;
+
+        /// <summary>With the pump: a descriptor or socket that is readable while <see cref="Poll"/> has work.</summary>
+        public IntPtr WakeDescriptor => mcp_client_fd(handle);
+
+        /// <summary>A client of the server at a URL.</summary>
+        public static unsafe McpClient Http(string url, ClientOptions? options = null) => new(
+            options, (arena, native, client, error) => mcp_client_open_http(arena.Text(url), native, client, error));
+
+        /// <summary>A client that runs its server as a child process, from a program and its arguments.</summary>
+        public static unsafe McpClient Stdio(IEnumerable<string> command, ClientOptions? options = null) =>
+            new(options, (arena, native, client, error) =>
+                mcp_client_open_stdio(arena.Texts(command.Append(null)), native, client, error));
+
+        /// <summary>A client from an "mcpServers" file. If that names only one server, no name is needed.</summary>
+        public static unsafe McpClient FromConfig(string path, string? server = null, ClientOptions? options = null) =>
+            new(options, (arena, native, client, error) =>
+                mcp_client_open_config(arena.Text(path), arena.Text(server), native, client, error));
+
+        /// <summary>The names of the servers in an "mcpServers" file.</summary>
+        public static unsafe IReadOnlyList<string> ServersInConfig(string path)
+        {
+            using var arena = new Arena();
+            mcp_result* result;
+            mcp_error* error;
+            Check(mcp_config_servers(arena.Text(path), &result, &error), ref error);
+            try
+            {
+                return new McpResult(result).Items.Select(item => item.Name!).ToArray();
+            }
+            finally
+            {
+                mcp_result_free(result);
+            }
+        }
+
+        /// <summary>
+        /// Disposes every client in the process, and waits for the library's threads and children to end, as before
+        /// a domain reload. Gives false if time ran out. Clients can be opened again afterwards.
+        /// </summary>
+        public static bool Shutdown(TimeSpan timeout) => mcp_shutdown(Milliseconds(timeout)) switch
+        {
+            mcp_status.MCP_OK => true,
+            mcp_status.MCP_TIMEOUT => false,
+            _ => throw new InvalidOperationException("The library cannot shut down from here, as inside a handler."),
+        };
+
+        /// <summary>Subscribes. Once that is done, the server has acknowledged and no change is missed.</summary>
+        /// <param name="filter">The changes to hear about.</param>
+        /// <param name="options">They bound only the wait for the acknowledgement.</param>
+        /// <param name="cancellation">Owns the subscription: cancelling it later unsubscribes.</param>
+        public async Task<Subscription> ListenAsync(
+            Filter filter, CallOptions? options = null, CancellationToken cancellation = default)
+        {
+            var sub = await Call.RunAsync<mcp_sub>(Listen(filter), options, cancellation).ConfigureAwait(false);
+            return new Subscription(sub, cancellation);
+        }
+
+        /// <summary>Follows items through restarts and on older servers. It never waits for the server.</summary>
+        /// <param name="filter">The items to start with, which may be none.</param>
+        /// <param name="options">Whether to fetch, and how to poll and retry.</param>
+        /// <param name="cancellation">Owns the watch: cancelling it unsubscribes.</param>
+        public unsafe Watch Watch(Filter filter, WatchOptions? options = null, CancellationToken cancellation = default)
+        {
+            using var arena = new Arena();
+            var items = filter.ToNative(arena);
+            var native = (options ?? new WatchOptions()).ToNative();
+            mcp_sub watch;
+            mcp_error* error;
+            Check(mcp_watch(handle, &items, &native, &watch, &error), ref error);
+            return new Watch(watch, cancellation);
+        }
+
+        /// <summary>Makes every watch that is backing off try at once, as when the network is back.</summary>
+        public void RetryNow() => mcp_client_retry_now(handle);
+
+        /// <summary>
+        /// With <see cref="ClientOptions.UsePump"/>: runs the handlers that are due, here, and says whether there were
+        /// any. Call it once a frame. Dispose the client and its subscriptions, or cancel their owners, on this thread.
+        /// </summary>
+        /// <param name="timeout">How long to wait if none is due.</param>
+        /// <param name="maxCallbacks">The most to run; zero for all that are due.</param>
+        public unsafe bool Poll(TimeSpan timeout = default, int maxCallbacks = 0)
+        {
+            mcp_error* error;
+            var status = mcp_client_poll(handle, Milliseconds(timeout), checked((nuint)maxCallbacks), &error);
+            if (status == mcp_status.MCP_TIMEOUT)
+            {
+                return false;
+            }
+            Check(status, ref error);
+            return true;
+        }
+
+        /// <summary>Ends the client's subscriptions and calls, and stops its child process in the background.</summary>
+        public void Dispose() => mcp_client_close(handle);
+
+        private unsafe Twin Listen(Filter filter) => (arena, options, user, error) =>
+        {
+            var native = filter.ToNative(arena);
+            return mcp_listen_cb(handle, &native, options, Call.ListenCallback, user, error);
+        };
+    }
+}

@@ -1,0 +1,33 @@
+using System;
+using static McpListen.Interop.Native;
+
+namespace McpListen
+{
+    /// <summary>Options for <see cref="McpClient.Watch"/>.</summary>
+    public sealed class WatchOptions
+    {
+        /// <summary>Makes each event carry the item's current state.</summary>
+        public bool Fetch { get; set; }
+        /// <summary>With <see cref="Fetch"/>: leaves out items that are as last delivered.</summary>
+        public bool SkipUnchanged { get; set; }
+        /// <summary>Whether what the server cannot push is polled. True unless set.</summary>
+        public bool UsePolling { get; set; } = true;
+        /// <summary>The time between polls: 2 s unless set.</summary>
+        public TimeSpan? PollInterval { get; set; }
+        /// <summary>The first pause before connecting again: 250 ms unless set.</summary>
+        public TimeSpan? MinBackoff { get; set; }
+        /// <summary>The longest pause before connecting again: 30 s unless set.</summary>
+        public TimeSpan? MaxBackoff { get; set; }
+
+        internal unsafe mcp_watch_options ToNative() => new()
+        {
+            size = (nuint)sizeof(mcp_watch_options),
+            fetch = Flag(Fetch),
+            skip_unchanged = Flag(SkipUnchanged),
+            no_polling = Flag(!UsePolling),
+            poll_interval_ms = OptionalMilliseconds(PollInterval),
+            min_backoff_ms = OptionalMilliseconds(MinBackoff),
+            max_backoff_ms = OptionalMilliseconds(MaxBackoff),
+        };
+    }
+}

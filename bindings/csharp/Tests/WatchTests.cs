@@ -1,0 +1,49 @@
+namespace McpListen.Tests;
+
+internal static class WatchTests
+{
+    public static async Task AWatchStaysCurrentAcrossARestart()
+    {
+        using var server = new HttpServer(Servers.Current);
+        using var client = server.Client();
+        var anHour = TimeSpan.FromHours(1);
+        using var watch = client.Watch(
+            new Filter(Sprint), new WatchOptions { Fetch = true, MinBackoff = anHour, MaxBackoff = anHour });
+        await watch.First(EventKind.Synced);
+        await client.Complete("design");
+        await watch.First(change => change.Result?.Text == DesignDone);
+
+        server.Kill();
+        That((await watch.First(EventKind.Offline)).Error!.IsRetryable, "the cause can pass");
+        server.StartAgain();
+        client.RetryNow();
+
+        var resync = await watch.First(EventKind.ResourceUpdated);
+        Equal((true, FreshBoard), (resync.IsResync, resync.Result!.Text));
+        await watch.First(EventKind.Synced);
+    }
+
+    public static async Task AWatchPollsWhatAnOlderServerCannotPush()
+    {
+        using var client = McpClient.Stdio([Servers.Older]);
+        using var watch = client.Watch(
+            new Filter(Sprint) { Tools = true }, new WatchOptions { PollInterval = TimeSpan.FromMilliseconds(50) });
+        await watch.First(EventKind.Synced);
+        Same([Sprint], watch.Honored.Uris);
+        That(watch.Polled.Tools, "the tools are polled");
+        await client.CallToolAsync("enable_reports");
+        await watch.First(EventKind.ToolsChanged);
+    }
+
+    public static async Task ItemsComeAndGoWhileAWatchRuns()
+    {
+        using var client = Servers.Stdio();
+        using var watch = client.Watch(new Filter(Sprint), new WatchOptions { Fetch = true });
+        await watch.First(EventKind.Synced);
+        watch.Remove(new Filter(Sprint));
+        await client.Complete("design");
+        watch.Add(new Filter("board://missing"));
+        var change = await watch.First(EventKind.ResourceUpdated);
+        Equal(("board://missing", ErrorKind.NotFound), (change.Uri, change.Error!.Kind));
+    }
+}
