@@ -1,0 +1,23 @@
+/// Options for one request, or for a listen's wait for its acknowledgement.
+public struct CallOptions: Sendable {
+    /// Nil waits for ever.
+    public var timeout: Duration?
+    /// Asks the server even if the cache has an answer.
+    public var bypassesCache: Bool
+    /// Gets the server's progress reports, on a thread of the library's.
+    public var onProgress: (@Sendable (CallProgress) -> Void)?
+
+    public init(
+        timeout: Duration? = .seconds(60), bypassesCache: Bool = false,
+        onProgress: (@Sendable (CallProgress) -> Void)? = nil
+    ) {
+        (self.timeout, self.bypassesCache, self.onProgress) = (timeout, bypassesCache, onProgress)
+    }
+}
+
+/// How far a request has come, in the server's own unit.
+public struct CallProgress: Sendable, Hashable {
+    public let done: Double
+    public let total: Double?
+    public let message: String?
+}

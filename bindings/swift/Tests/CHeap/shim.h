@@ -1,0 +1,2 @@
+/* Swift's Glibc module leaves out mallinfo2, with which the tests look for leaks. */
+#include <malloc.h>

@@ -1,0 +1,85 @@
+import Foundation
+import MCPListen
+import Testing
+
+extension Binding {
+    struct Options {
+        @Test func aChildIsStartedAndAddressedAsAsked() async throws {
+            let server = try TappedServer {
+                ($0.name, $0.version, $0.revision) = ("an-editor", "9.8.7", "2025-06-18")
+                ($0.workingDirectory, $0.environment) = ("/usr", ["GREETING": "héllo"])
+            }
+            #expect(try await server.client.serverInfo().revision == "2025-06-18")
+            for words in ["info stderr: héllo from /usr", "an-editor", "9.8.7"] {
+                try await server.log.wait(for: words)
+            }
+        }
+
+        @Test func aConfigFileNamesItsServers() async throws {
+            let file = URL.temporaryDirectory.appending(path: "\(UUID()).json")
+            try JSONEncoder().encode(["mcpServers": ["board": ["command": Servers.launcher]]]).write(to: file)
+            defer { try? FileManager.default.removeItem(at: file) }
+            #expect(try Client.servers(inConfigFile: file.path) == ["board"])
+            #expect(try await Client(configFile: file.path, server: "board").readResource(sprint).text == freshBoard)
+        }
+
+        @Test(arguments: [(true, false), (true, true), (false, false)])
+        func theCacheCanBeBypassedOrTurnedOff(usesCache: Bool, bypassesCache: Bool) async throws {
+            let client = try Servers.mirror { $0.usesCache = usesCache }
+            let first = try await client.readResource("mirror://reads/a")
+            let second = try await client.readResource("mirror://reads/a", options: .init(bypassesCache: bypassesCache))
+            #expect((first.text == second.text) == (usesCache && !bypassesCache))
+        }
+
+        @Test func headersAndARenewedTokenReachTheServer() async throws {
+            let client = try Servers.mirror {
+                $0.headers = ["X-Team": "red"]
+                $0.onToken = { challenge in challenge?.contains("invalid_token") == true ? "fresh" : "expired" }
+            }
+            #expect(try await client.callTool("header", arguments: ["name": "x-team"]).text == "red")
+            #expect(try await client.callTool("header", arguments: ["name": "authorization"]).text == "Bearer fresh")
+        }
+
+        @Test func anHTTPRefusalKeepsItsStatusAndPause() async throws {
+            let client = try Servers.mirror { $0.headers = ["Authorization": "Bearer greedy"] }
+            let refusal = try await fails(.rejected) { try await client.listTools() }
+            #expect(refusal.httpStatus == 429 && refusal.retryAfter == .seconds(7))
+        }
+
+        @Test func aTokenHandlerThatThrowsFailsTheRequest() async throws {
+            struct VaultIsLocked: Error {}
+            let client = try Servers.mirror { $0.onToken = { _ in throw VaultIsLocked() } }
+            let error = try await fails(.unauthorized) { try await client.listTools() }
+            #expect(error.message.contains("VaultIsLocked"))
+        }
+
+        @Test func aRequestForInputIsAnswered() async throws {
+            let asked = Notes()
+            let client = try Servers.mirror {
+                $0.onInput = { method, paramsJSON in
+                    asked.add("\(method) \(paramsJSON?.contains("Who is there?") == true)")
+                    return #"{"action": "accept", "content": {"name": "Zoë"}}"#
+                }
+            }
+            #expect(try await client.callTool("greet").text == "hello Zoë")
+            #expect(asked.all == ["elicitation/create true"])
+        }
+
+        @Test func closingTheClientCancelsAHandlerAtWork() async throws {
+            let notes = Notes()
+            let client = try Servers.mirror {
+                $0.onInput = { _, _ in
+                    notes.add("asked")
+                    defer { notes.add("gave up") }
+                    try await Task.sleep(for: .seconds(3600))
+                    return "{}"
+                }
+            }
+            let call = Task { try await client.callTool("greet") }
+            try await notes.wait(for: "asked")
+            client.close()
+            try await fails(.cancelled) { try await call.value }
+            try await notes.wait(for: "gave up")
+        }
+    }
+}

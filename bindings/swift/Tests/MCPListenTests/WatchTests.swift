@@ -1,0 +1,52 @@
+import MCPListen
+import Testing
+
+extension Binding {
+    struct Watching {
+        @Test func aWatchStaysCurrentAcrossARestart() async throws {
+            let server = try HTTPServer()
+            defer { server.kill() }
+            let client = try Client(url: server.url)
+            var options = WatchOptions(fetches: true)
+            (options.minBackoff, options.maxBackoff) = (.seconds(3600), .seconds(3600))
+            let watch = try client.watch(justTheSprint, options: options)
+            try await watch.first(about: "synced")
+            try await client.complete("design")
+            #expect(try await watch.first(about: sprint)?.change?.fetched?.get().text == designDone)
+
+            server.kill()
+            try await watch.first(about: "offline")
+            try server.start()
+            client.retryNow()
+
+            let resync = try #require(try await watch.first(about: sprint)?.change)
+            #expect(resync.isResync)
+            #expect(try resync.fetched?.get().text == freshBoard)
+            #expect(try await watch.next()?.subject == "synced")
+        }
+
+        @Test func aWatchPollsWhatAnOlderServerCannotPush() async throws {
+            let client = try Servers.older()
+            var options = WatchOptions()
+            options.pollInterval = .milliseconds(50)
+            let watch = try client.watch(Filter(uris: [sprint], tools: true), options: options)
+            try await watch.first(about: "synced")
+            #expect(try watch.pushed == justTheSprint)
+            #expect(try watch.polled == Filter(tools: true))
+            _ = try await client.callTool("enable_reports")
+            #expect(try await watch.next()?.subject == "tools")
+        }
+
+        @Test func itemsComeAndGoWhileAWatchRuns() async throws {
+            let client = try Servers.stdio()
+            let watch = try client.watch(justTheSprint, options: WatchOptions(fetches: true))
+            try await watch.first(about: "synced")
+            try watch.remove(justTheSprint)
+            try await client.complete("design")
+            try watch.add(Filter(uris: ["board://missing"]))
+            let event = try await watch.first { $0.change != nil }
+            #expect(event?.subject == "board://missing")
+            try await fails(.notFound) { try event?.change?.fetched?.get() }
+        }
+    }
+}
