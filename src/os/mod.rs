@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 mod command;
+mod doorbell;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod platform;
@@ -12,6 +13,7 @@ mod platform;
 use std::io;
 
 pub use command::{Command, Exit};
+pub use doorbell::Doorbell;
 pub use platform::{Beacon, Child, INHERITED_ENV, Output, Spawned, Stdin, Thread, on_fork_in_child, pin_library};
 
 /// Hosts' callbacks run on our threads, so these get what a main thread has on Linux. Only the pages used are resident.

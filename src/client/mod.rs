@@ -1,0 +1,62 @@
+//! What a user asks for, in safe async Rust. Only a queue is shared with other threads.
+
+mod announcer;
+mod cache;
+pub mod config;
+mod listen;
+pub mod queue;
+mod requests;
+#[cfg(test)]
+mod simulation;
+pub mod watch;
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::rc::{Rc, Weak};
+
+use tokio::sync::Notify;
+
+use self::announcer::Announcer;
+use self::cache::Cache;
+pub use self::listen::Subscription;
+pub use self::requests::{Asking, Query};
+use crate::protocol::headers::Mirror;
+use crate::transport::{Context, Transport};
+
+#[derive(Clone, Copy)]
+pub struct Limits {
+    pub max_pending_events: usize,
+    pub max_cache_bytes: usize,
+}
+
+pub struct Client {
+    transport: Rc<dyn Transport>,
+    context: Rc<Context>,
+    limits: Limits,
+    cache: RefCell<Cache>,
+    announcer: Announcer,
+    /// The arguments that travel as headers, by tool, as last listed.
+    mirrors: RefCell<HashMap<String, Vec<Mirror>>>,
+    watches: RefCell<Vec<Weak<watch::Watch>>>,
+    retry_now: Notify,
+}
+
+impl Client {
+    pub fn new(transport: Rc<dyn Transport>, context: Rc<Context>, limits: Limits) -> Rc<Self> {
+        Rc::new(Self {
+            transport,
+            context,
+            limits,
+            cache: RefCell::new(Cache::new(limits.max_cache_bytes)),
+            announcer: Announcer::start(),
+            mirrors: RefCell::default(),
+            watches: RefCell::default(),
+            retry_now: Notify::new(),
+        })
+    }
+
+    /// Cuts short the pause of every watch.
+    pub fn retry_now(&self) {
+        self.retry_now.notify_waiters();
+    }
+}

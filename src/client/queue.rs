@@ -1,0 +1,278 @@
+//! A subscription's waiting events: an ordered set, filled by the I/O thread and emptied by any other.
+
+use std::hash::BuildHasher;
+use std::mem;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::task::{Poll, Waker};
+
+use foldhash::HashMap;
+use foldhash::fast::RandomState;
+use hashlink::LinkedHashMap;
+use hashlink::linked_hash_map::RawEntryMut;
+
+use crate::protocol::answer::Answer;
+use crate::protocol::{Error, Item, Text};
+use crate::sync::lock;
+
+/// What an event is about. Two events with the same cue are one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cue<Uri = Text> {
+    Changed(Item<Uri>),
+    Synced,
+    Offline,
+}
+
+impl Cue {
+    fn borrowed(&self) -> Cue<&str> {
+        match self {
+            Self::Changed(item) => Cue::Changed(item.borrowed()),
+            Self::Synced => Cue::Synced,
+            Self::Offline => Cue::Offline,
+        }
+    }
+}
+
+impl Cue<&str> {
+    fn owned(self) -> Cue {
+        match self {
+            Self::Changed(item) => Cue::Changed(item.owned()),
+            Self::Synced => Cue::Synced,
+            Self::Offline => Cue::Offline,
+        }
+    }
+
+    /// About how much memory its event takes while it waits.
+    fn weight(self) -> usize {
+        128 + if let Self::Changed(Item::Resource(uri)) = self { uri.len() } else { 0 }
+    }
+}
+
+pub type Outcome = Result<Arc<Answer>, Arc<Error>>;
+
+#[derive(Debug, Default)]
+pub struct Detail {
+    pub resync: bool,
+    /// The URI is not one of the watch's own.
+    pub is_stray: bool,
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Debug)]
+pub struct Event {
+    pub cue: Cue,
+    pub detail: Detail,
+}
+
+/// Where an event goes if one with its cue is waiting.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Kept,
+    Last,
+}
+
+pub enum Next {
+    /// With the waker of a producer that has been waiting for this room. It belongs to the I/O thread.
+    Event(Event, Option<Waker>),
+    Nothing,
+    Ended(Arc<Error>),
+}
+
+pub trait Listener: Send + Sync {
+    /// `Queue::take` may have something new to say.
+    fn stir(self: Arc<Self>);
+}
+
+/// How full a queue is.
+#[derive(Clone, Copy, Default)]
+pub struct Load {
+    pub events: usize,
+    pub bytes: usize,
+    pub strays: usize,
+}
+
+/// What the consumer has done since `Queue::effort` was last called.
+#[derive(Default)]
+pub struct Effort {
+    pub taken: usize,
+    /// The fewest events that were waiting after it took one.
+    pub low_water: Option<usize>,
+}
+
+#[derive(Default)]
+pub struct Queue {
+    state: Mutex<State>,
+    listener: OnceLock<Weak<dyn Listener>>,
+}
+
+#[derive(Default)]
+struct State {
+    events: LinkedHashMap<Cue, Detail, RandomState>,
+    load: Load,
+    /// How many events the consumer may take. The rest wait to be announced, and coalesce meanwhile.
+    announced: usize,
+    awaits_announcement: bool,
+    effort: Effort,
+    ending: Option<Arc<Error>>,
+    /// Items that the host has removed from a watch, which the I/O thread has yet to learn.
+    muted: HashMap<Item, usize>,
+    /// A producer that waits until fewer events than this are left.
+    room_wanted: Option<(usize, Waker)>,
+}
+
+impl State {
+    fn entry(&mut self, cue: Cue<&str>) -> (u64, RawEntryMut<'_, Cue, Detail, RandomState>) {
+        let hash = self.events.hasher().hash_one(cue);
+        (hash, self.events.raw_entry_mut().from_hash(hash, |waiting| waiting.borrowed() == cue))
+    }
+
+    fn account_for_removal(&mut self, cue: &Cue, detail: &Detail) {
+        self.load.events -= 1;
+        self.load.bytes -= cue.borrowed().weight();
+        self.load.strays -= usize::from(detail.is_stray);
+        self.announced = self.announced.min(self.load.events);
+    }
+
+    fn withdraw(&mut self, cue: &Cue) {
+        if let Some(detail) = self.events.remove(cue) {
+            self.account_for_removal(cue, &detail);
+        }
+    }
+}
+
+impl Queue {
+    pub fn set_listener(&self, listener: Weak<dyn Listener>) {
+        let _ = self.listener.set(listener);
+    }
+
+    /// Adds an event, or folds it into the waiting one. Also says whether the queue now begins to need announcing.
+    #[inline]
+    pub(super) fn push(&self, cue: Cue<&str>, detail: Detail, place: Place) -> (Load, bool) {
+        let mut state = lock(&self.state);
+        let is_muted =
+            |muted: &HashMap<Item, usize>| matches!(cue, Cue::Changed(item) if muted.contains_key(&item.owned()));
+        if state.ending.is_some() || (!state.muted.is_empty() && is_muted(&state.muted)) {
+            return (state.load, false);
+        }
+        match state.entry(cue) {
+            (_, RawEntryMut::Occupied(mut entry)) => {
+                let waiting = entry.get_mut();
+                waiting.resync |= detail.resync;
+                waiting.outcome = detail.outcome;
+                if place == Place::Last {
+                    entry.to_back();
+                }
+                (state.load, false)
+            }
+            (hash, RawEntryMut::Vacant(entry)) => {
+                let is_stray = detail.is_stray;
+                entry.insert_hashed_nocheck(hash, cue.owned(), detail);
+                state.load.events += 1;
+                state.load.bytes += cue.weight();
+                state.load.strays += usize::from(is_stray);
+                (state.load, !mem::replace(&mut state.awaits_announcement, true))
+            }
+        }
+    }
+
+    pub(super) fn announce(&self) {
+        let mut state = lock(&self.state);
+        state.awaits_announcement = false;
+        state.announced = state.load.events;
+        drop(state);
+        if let Some(listener) = self.listener.get().and_then(Weak::upgrade) {
+            listener.stir();
+        }
+    }
+
+    /// The first ending stands. The consumer gets up to `backlog` events before it.
+    pub(super) fn end(&self, ending: Error, backlog: usize) {
+        let mut state = lock(&self.state);
+        if state.ending.is_some() {
+            return;
+        }
+        state.ending = Some(Arc::new(ending));
+        while state.load.events > backlog
+            && let Some((cue, detail)) = state.events.pop_back()
+        {
+            state.account_for_removal(&cue, &detail);
+        }
+        state.events.shrink_to_fit();
+        drop(state);
+        self.announce();
+    }
+
+    /// Replaces the backlog, and any other ending, with `ending`.
+    pub fn close(&self, ending: Error) {
+        let closed = State { ending: Some(Arc::new(ending)), ..State::default() };
+        let backlog = mem::replace(&mut *lock(&self.state), closed);
+        drop(backlog);
+    }
+
+    /// An event stops waiting the moment that it is taken, so a later one like it is never dropped.
+    #[inline]
+    pub fn take(&self) -> Next {
+        let mut state = lock(&self.state);
+        let first = if state.announced > 0 { state.events.pop_front() } else { None };
+        let Some((cue, detail)) = first else {
+            return state.ending.clone().filter(|_| state.load.events == 0).map_or(Next::Nothing, Next::Ended);
+        };
+        state.announced -= 1;
+        state.account_for_removal(&cue, &detail);
+        let left = state.load.events;
+        state.effort.taken += 1;
+        state.effort.low_water = Some(state.effort.low_water.map_or(left, |lowest| lowest.min(left)));
+        let producer = state.room_wanted.take_if(|(below, _)| left < *below);
+        Next::Event(Event { cue, detail }, producer.map(|(_, waker)| waker))
+    }
+
+    /// How many things `take` has to say: the events, and the ending.
+    pub fn due(&self) -> usize {
+        let state = lock(&self.state);
+        state.announced + usize::from(state.ending.is_some() && state.announced == state.load.events)
+    }
+
+    pub(super) fn holds(&self, cue: Cue<&str>) -> bool {
+        matches!(lock(&self.state).entry(cue), (_, RawEntryMut::Occupied(_)))
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        lock(&self.state).ending.is_some()
+    }
+
+    pub(super) fn load(&self) -> Load {
+        lock(&self.state).load
+    }
+
+    pub(super) fn effort(&self) -> Effort {
+        mem::take(&mut lock(&self.state).effort)
+    }
+
+    pub(super) fn poll_room(&self, below: usize, waker: &Waker) -> Poll<()> {
+        let mut state = lock(&self.state);
+        if state.load.events < below {
+            return Poll::Ready(());
+        }
+        state.room_wanted = Some((below, waker.clone()));
+        Poll::Pending
+    }
+
+    pub(super) fn withdraw(&self, cue: &Cue) {
+        lock(&self.state).withdraw(cue);
+    }
+
+    /// Drops the item's waiting event, and all further ones until `unmute`.
+    pub(super) fn mute(&self, item: Item) {
+        let mut state = lock(&self.state);
+        state.withdraw(&Cue::Changed(item.clone()));
+        *state.muted.entry(item).or_default() += 1;
+    }
+
+    pub(super) fn unmute(&self, item: &Item) {
+        let mut state = lock(&self.state);
+        match state.muted.get_mut(item) {
+            Some(1) => drop(state.muted.remove(item)),
+            Some(count) => *count -= 1,
+            None => {}
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! What stands around every export: no panic gets out, and no work is done after a fork.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ptr::null_mut;
+use std::sync::Arc;
+
+use super::status::{mcp_error, mcp_status};
+use crate::host;
+use crate::protocol::{Error, Result};
+
+/// How an export fails.
+pub enum Failure {
+    Error(Arc<Error>),
+    /// A wait found nothing, which is no error to free.
+    Nothing,
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Error(Arc::new(error))
+    }
+}
+
+#[inline]
+fn contained<T>(body: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    let entered = || {
+        host::enter()?;
+        body()
+    };
+    catch_unwind(AssertUnwindSafe(entered)).unwrap_or_else(|_| Err(Error::panicked().into()))
+}
+
+/// An export that gives a status. `err` is NULL or writable.
+#[inline]
+pub unsafe fn export(err: *mut *mut mcp_error, body: impl FnOnce() -> Result<(), Failure>) -> mcp_status {
+    let (status, error) = match contained(body) {
+        Ok(()) => (mcp_status::MCP_OK, None),
+        Err(Failure::Nothing) => (mcp_status::MCP_TIMEOUT, None),
+        Err(Failure::Error(error)) => (error.status.into(), Some(error)),
+    };
+    if !err.is_null() {
+        // SAFETY: the caller's promise.
+        unsafe { err.write(error.map_or(null_mut(), |error| mcp_error::lend(&error).into_raw())) };
+    }
+    status
+}
+
+/// An export that also gives a value, or `empty` if it fails. `out` and `err` are NULL or writable.
+#[inline]
+pub unsafe fn export_to<T>(
+    out: *mut T,
+    empty: T,
+    err: *mut *mut mcp_error,
+    body: impl FnOnce() -> Result<T, Failure>,
+) -> mcp_status {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if out.is_null() {
+            return export(err, || Err(Error::invalid("out is NULL").into()));
+        }
+        out.write(empty);
+        export(err, || body().map(|value| out.write(value)))
+    }
+}
+
+/// An export with no way to report a failure.
+pub fn quietly<T>(body: impl FnOnce() -> Result<T>) -> Option<T> {
+    contained(|| Ok(body()?)).ok()
+}

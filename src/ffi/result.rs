@@ -1,0 +1,129 @@
+//! Results.
+
+use std::ffi::c_char;
+use std::ptr::{self, null};
+use std::sync::Arc;
+
+use super::lent::{Lent, View, text_or_null};
+use crate::protocol::answer::{Answer, ServerInfo};
+use crate::protocol::entry::Entry;
+
+/// A resource's contents, a content block, a prompt's message, or an entry of a list. A field is NULL where absent.
+#[repr(C)]
+pub struct mcp_item {
+    /// Also a resource template's uriTemplate.
+    pub uri: *const c_char,
+    pub name: *const c_char,
+    pub description: *const c_char,
+    pub mime_type: *const c_char,
+    /// The text, or a blob, image or sound already decoded. It may hold NULs, and is followed by one.
+    pub data: *const c_char,
+    /// Of `data`, in bytes.
+    pub size: usize,
+    pub is_text: bool,
+    pub title: *const c_char,
+    /// A content block's type, such as "text", "image" or "resource_link".
+    pub kind: *const c_char,
+    /// A prompt message's role.
+    pub role: *const c_char,
+    /// A tool's inputSchema, or a prompt's arguments.
+    pub schema_json: *const c_char,
+}
+
+/// What a server says of itself. A field is NULL where absent.
+#[repr(C)]
+pub struct mcp_server {
+    pub name: *const c_char,
+    pub version: *const c_char,
+    /// The protocol revision in use, such as "2026-07-28".
+    pub revision: *const c_char,
+    pub instructions: *const c_char,
+    pub capabilities_json: *const c_char,
+}
+
+/// A request's answer. mcp_result_json has whatever the fields leave out.
+#[repr(C)]
+pub struct mcp_result {
+    pub items: *const *const mcp_item,
+    pub count: usize,
+    /// A tool ran and reported failure.
+    pub is_error: bool,
+    /// From mcp_server_info, else NULL.
+    pub server: *const mcp_server,
+}
+
+pub struct ResultOwner {
+    answer: Arc<Answer>,
+    _items: Vec<mcp_item>,
+    _pointers: Vec<*const mcp_item>,
+    _server: Vec<mcp_server>,
+}
+
+impl View for mcp_result {
+    type Owner = ResultOwner;
+}
+
+impl mcp_result {
+    pub(super) fn lend(answer: Arc<Answer>) -> Lent<Self> {
+        let items: Vec<mcp_item> = answer.entries.iter().map(item).collect();
+        let pointers: Vec<*const mcp_item> = items.iter().map(ptr::from_ref).collect();
+        let server: Vec<mcp_server> = answer.server.as_deref().map(server).into_iter().collect();
+        let view = Self {
+            items: if items.is_empty() { null() } else { pointers.as_ptr() },
+            count: items.len(),
+            is_error: answer.is_error,
+            server: server.first().map_or(null(), ptr::from_ref),
+        };
+        Lent::new(view, ResultOwner { answer, _items: items, _pointers: pointers, _server: server })
+    }
+}
+
+fn item(entry: &Entry) -> mcp_item {
+    mcp_item {
+        uri: text_or_null(&entry.uri),
+        name: text_or_null(&entry.name),
+        description: text_or_null(&entry.description),
+        mime_type: text_or_null(&entry.mime_type),
+        data: entry.data.as_ref().map_or(null(), |data| data.as_ptr().cast()),
+        size: entry.data.as_ref().map_or(0, |data| data.len() - 1),
+        is_text: entry.is_text,
+        title: text_or_null(&entry.title),
+        kind: text_or_null(&entry.kind),
+        role: text_or_null(&entry.role),
+        schema_json: text_or_null(&entry.schema_json),
+    }
+}
+
+fn server(info: &ServerInfo) -> mcp_server {
+    mcp_server {
+        name: text_or_null(&info.name),
+        version: text_or_null(&info.version),
+        revision: info.revision.as_ptr(),
+        instructions: text_or_null(&info.instructions),
+        capabilities_json: info.capabilities_json.as_ptr(),
+    }
+}
+
+/// ---- Results ----
+///
+/// All that the server said, as JSON; for a list, its pages joined into one. The text lives as long as the result.
+/// NULL for NULL. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mcp_result_json(result: *const mcp_result) -> *const c_char {
+    // SAFETY: the header's contract.
+    unsafe { Lent::owner(result) }.map_or(null(), |owner| owner.answer.json.as_ptr().cast())
+}
+
+/// Makes a borrowed result the caller's to free, without a copy. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mcp_result_retain(result: *const mcp_result) -> *mut mcp_result {
+    // SAFETY: the header's contract.
+    unsafe { Lent::retain(result) }
+}
+
+/// Frees a result that the caller owns, with its items. Any thread.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn mcp_result_free(result: *mut mcp_result) {
+    // SAFETY: the header's contract.
+    unsafe { Lent::release(result) }
+}

@@ -1,0 +1,229 @@
+//! The messages that a server sends, and the full parse of one.
+
+use std::borrow::Cow;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+use super::entry::Loose;
+use super::{Error, Filter, Item, Listing, Result, Text};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Progress {
+    pub progress: f64,
+    pub total: Option<f64>,
+    pub message: Option<String>,
+}
+
+/// Ids are `None` where the message has none, and 0, which we never send, where it has one that is not ours.
+#[derive(Debug, PartialEq)]
+pub enum Message<'a> {
+    Changed {
+        subscription: Option<u64>,
+        item: Item<Cow<'a, str>>,
+    },
+    Acknowledged {
+        subscription: Option<u64>,
+        honored: Box<Filter>,
+    },
+    Progress {
+        token: u64,
+        progress: Progress,
+    },
+    Cancelled {
+        id: u64,
+    },
+    Response {
+        id: Option<u64>,
+        outcome: Result<Cow<'a, str>, Box<Error>>,
+    },
+    /// From an older server. The id and the params are JSON.
+    Request {
+        id: String,
+        method: String,
+        params: String,
+    },
+}
+
+impl Message<'_> {
+    pub fn into_owned(self) -> Message<'static> {
+        let own = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
+        match self {
+            Self::Changed { subscription, item: Item::Resource(uri) } => {
+                Message::Changed { subscription, item: Item::Resource(own(uri)) }
+            }
+            Self::Changed { subscription, item: Item::List(listing) } => {
+                Message::Changed { subscription, item: Item::List(listing) }
+            }
+            Self::Acknowledged { subscription, honored } => Message::Acknowledged { subscription, honored },
+            Self::Progress { token, progress } => Message::Progress { token, progress },
+            Self::Cancelled { id } => Message::Cancelled { id },
+            Self::Response { id, outcome } => Message::Response { id, outcome: outcome.map(own) },
+            Self::Request { id, method, params } => Message::Request { id, method, params },
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(borrow)]
+    jsonrpc: Option<&'a RawValue>,
+    id: Option<&'a RawValue>,
+    method: Option<Loose<'a>>,
+    params: Option<&'a RawValue>,
+    #[serde(default, deserialize_with = "even_if_null")]
+    result: Option<&'a RawValue>,
+    error: Option<&'a RawValue>,
+}
+
+fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(deserializer).map(Some)
+}
+
+#[derive(Default, Deserialize)]
+struct Meta<'a> {
+    #[serde(borrow, rename = "io.modelcontextprotocol/subscriptionId")]
+    subscription: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+struct Uri<'a>(#[serde(borrow)] Cow<'a, str>);
+
+#[derive(Default, Deserialize)]
+struct StreamParams<'a> {
+    #[serde(borrow, rename = "_meta")]
+    meta: Option<Meta<'a>>,
+    uri: Option<Uri<'a>>,
+    notifications: Option<Box<Honored<'a>>>,
+}
+
+impl StreamParams<'_> {
+    fn subscription(&self) -> Option<u64> {
+        self.meta.as_ref()?.subscription.map(our_id)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Honored<'a> {
+    tools_list_changed: Option<bool>,
+    prompts_list_changed: Option<bool>,
+    resources_list_changed: Option<bool>,
+    #[serde(borrow)]
+    resource_subscriptions: Option<Vec<Uri<'a>>>,
+}
+
+impl Honored<'_> {
+    fn into_filter(self) -> Filter {
+        let flags = [self.tools_list_changed, self.prompts_list_changed, self.resources_list_changed];
+        let lists = Listing::WATCHABLE.into_iter().zip(flags).filter(|(_, flag)| *flag == Some(true));
+        let uris = self.resource_subscriptions.into_iter().flatten().filter(|uri| !uri.0.contains('\0'));
+        lists.map(|(listing, _)| Item::List(listing)).chain(uris.map(|uri| Item::Resource(Text::new(&uri.0)))).collect()
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct ProgressParams<'a> {
+    #[serde(borrow)]
+    progress_token: &'a RawValue,
+    progress: f64,
+    total: Option<f64>,
+    message: Option<Loose<'a>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct CancelledParams<'a> {
+    #[serde(borrow)]
+    request_id: &'a RawValue,
+}
+
+#[derive(Deserialize)]
+struct RpcError<'a> {
+    // Some JSON libraries write every number as a float.
+    code: f64,
+    #[serde(borrow)]
+    message: Option<Loose<'a>>,
+    data: Option<&'a RawValue>,
+}
+
+/// Our ids are small integers, which may come back as `1.0` or `"1"`.
+fn our_id(id: &RawValue) -> u64 {
+    let digits = id.get().trim_matches('"');
+    let whole = || digits.parse().ok().filter(|number: &f64| number.fract() == 0.0).map(|number| number as u64);
+    digits.parse().ok().or_else(whole).unwrap_or(0)
+}
+
+pub fn unreadable(cause: impl std::fmt::Display) -> Error {
+    Error::protocol(format!("the server sent a message that cannot be read: {cause}"))
+}
+
+/// Parses one JSON object. `None` is a well-formed message that we have no use for.
+pub fn parse(json: &str) -> Result<Option<Message<'_>>> {
+    if !json.trim_ascii_start().starts_with('{') {
+        return Err(unreadable("it is not a JSON object"));
+    }
+    let envelope: Envelope = serde_json::from_str(json).map_err(unreadable)?;
+    let params = envelope.params.map_or("{}", RawValue::get);
+    match (envelope.method, envelope.id) {
+        (Some(Loose(method)), _) if method.starts_with("notifications/") => notification(&method, params),
+        // Such as a line of a JSON log.
+        _ if envelope.jsonrpc.is_none() => Ok(None),
+        (Some(Loose(method)), Some(id)) => {
+            Ok(Some(Message::Request { id: id.get().into(), method: method.into(), params: params.into() }))
+        }
+        (Some(_), None) => Ok(None),
+        (None, id) => {
+            let outcome = match (envelope.error, envelope.result) {
+                (Some(error), _) => Err(Box::new(refusal(error)?)),
+                (None, Some(result)) => Ok(Cow::Borrowed(result.get())),
+                (None, None) => return Err(unreadable("it has no method, result or error")),
+            };
+            Ok(Some(Message::Response { id: id.map(our_id), outcome }))
+        }
+    }
+}
+
+fn refusal(error: &RawValue) -> Result<Error> {
+    let error: RpcError = serde_json::from_str(error.get()).map_err(unreadable)?;
+    let words = error.message.as_ref().map_or("it gave no reason", |message| &message.0);
+    Ok(Error::refusal(error.code as i32, words, error.data.map(|data| data.get().to_owned())))
+}
+
+fn notification<'a>(method: &str, params: &'a str) -> Result<Option<Message<'a>>> {
+    let stream_params = || serde_json::from_str::<StreamParams>(params).map_err(unreadable);
+    let list_changed = |listing| {
+        Ok(Some(Message::Changed { subscription: stream_params()?.subscription(), item: Item::List(listing) }))
+    };
+    match method {
+        "notifications/resources/updated" => {
+            let params = stream_params()?;
+            let subscription = params.subscription();
+            let Uri(uri) = params.uri.ok_or_else(|| unreadable("an update names no URI"))?;
+            if uri.contains('\0') {
+                return Err(unreadable("an update's URI holds a NUL, which a C string cannot"));
+            }
+            Ok(Some(Message::Changed { subscription, item: Item::Resource(uri) }))
+        }
+        "notifications/tools/list_changed" => list_changed(Listing::Tools),
+        "notifications/prompts/list_changed" => list_changed(Listing::Prompts),
+        "notifications/resources/list_changed" => list_changed(Listing::Resources),
+        "notifications/subscriptions/acknowledged" => {
+            let params = stream_params()?;
+            let subscription = params.subscription();
+            let honored = Box::new(params.notifications.unwrap_or_default().into_filter());
+            Ok(Some(Message::Acknowledged { subscription, honored }))
+        }
+        "notifications/cancelled" => {
+            let params = serde_json::from_str::<CancelledParams>(params).ok();
+            Ok(params.map(|params| Message::Cancelled { id: our_id(params.request_id) }))
+        }
+        "notifications/progress" => Ok(serde_json::from_str::<ProgressParams>(params).ok().map(|params| {
+            let message = params.message.map(|message| message.0.into_owned());
+            let progress = Progress { progress: params.progress, total: params.total, message };
+            Message::Progress { token: our_id(params.progress_token), progress }
+        })),
+        _ => Ok(None),
+    }
+}

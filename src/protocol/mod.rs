@@ -1,0 +1,36 @@
+//! What the bytes mean. No I/O, no runtime, no clock.
+
+pub mod answer;
+pub mod backoff;
+mod decoder;
+pub mod entry;
+mod error;
+mod filter;
+pub mod headers;
+pub mod heartbeat;
+pub mod lines;
+pub mod message;
+pub mod request;
+pub mod revision;
+mod secrets;
+pub mod sse;
+mod text;
+
+pub use decoder::Decoder;
+pub use error::{Error, Result, Status, code};
+pub use filter::{Filter, Item, Listing};
+pub use secrets::Secrets;
+pub use text::{Text, c_prose, excerpt, parents};
+
+/// Lets a test build prove that a panic at `place` is contained.
+#[inline]
+pub fn panic_point(place: &str, uri: &str) {
+    assert!(!(cfg!(feature = "test-panics") && uri.strip_prefix("panic://") == Some(place)));
+}
+
+/// Property tests run the same cases every time.
+#[cfg(test)]
+pub fn seeded() -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases: 2000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

@@ -1,0 +1,207 @@
+//! The messages that we send.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::json;
+use serde_json::value::{RawValue, to_raw_value};
+
+use super::revision::CURRENT;
+use super::{Error, Filter, Item, Result};
+
+pub const LISTEN: &str = "subscriptions/listen";
+pub const DISCOVER: &str = "server/discover";
+pub const INITIALIZE: &str = "initialize";
+pub const READ: &str = "resources/read";
+pub const CALL_TOOL: &str = "tools/call";
+pub const GET_PROMPT: &str = "prompts/get";
+
+/// A JSON object whose values stay as they were written, so that no number is rounded on the way.
+pub type Object = BTreeMap<Cow<'static, str>, Box<RawValue>>;
+
+/// Reads JSON that the host gave us.
+pub fn object(json: &str, what: &str) -> Result<Object> {
+    match serde_json::from_str::<&RawValue>(json) {
+        Ok(value) if value.get().starts_with('{') => serde_json::from_str(json),
+        // The parser's own words would quote the value, which may be a secret.
+        Ok(_) => return Err(Error::invalid(format!("{what} must be a JSON object"))),
+        Err(cause) => Err(cause),
+    }
+    .map_err(|cause| Error::invalid(format!("{what} is not valid JSON: {cause}")))
+}
+
+pub fn raw(value: &(impl Serialize + ?Sized)) -> Box<RawValue> {
+    to_raw_value(value).expect("our values have string keys")
+}
+
+/// Who we are and what we can do.
+#[derive(Clone)]
+pub struct Identity {
+    info: Box<RawValue>,
+    capabilities: Box<RawValue>,
+}
+
+impl Identity {
+    pub fn new(name: &str, version: &str, capabilities: &Object) -> Self {
+        Self { info: raw(&json!({ "name": name, "version": version })), capabilities: raw(capabilities) }
+    }
+}
+
+/// What a listen does on finding an older server.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfOlder {
+    Refuse,
+    Adapt,
+}
+
+#[derive(Clone)]
+pub struct Request {
+    pub method: Cow<'static, str>,
+    pub params: Object,
+    /// The host's own members of `_meta`.
+    meta: Object,
+    pub listen: Option<(Arc<Filter>, IfOlder)>,
+    /// `Mcp-Param-*` names and values.
+    pub headers: Vec<(String, String)>,
+    pub wants_progress: bool,
+}
+
+impl Request {
+    pub fn new(method: impl Into<Cow<'static, str>>) -> Self {
+        let (params, meta) = (Object::new(), Object::new());
+        Self { method: method.into(), params, meta, listen: None, headers: Vec::new(), wants_progress: false }
+    }
+
+    pub fn with(mut self, name: &'static str, value: &(impl Serialize + ?Sized)) -> Self {
+        self.params.insert(name.into(), raw(value));
+        self
+    }
+
+    pub fn listen(filter: Arc<Filter>, if_older: IfOlder) -> Self {
+        Self { listen: Some((filter, if_older)), ..Self::new(LISTEN) }
+    }
+
+    pub fn initialize(identity: &Identity, revision: &str) -> Self {
+        Self::new(INITIALIZE)
+            .with("protocolVersion", revision)
+            .with("clientInfo", &identity.info)
+            .with("capabilities", &identity.capabilities)
+    }
+
+    pub fn of_item(item: Item<&str>) -> Self {
+        match item {
+            Item::List(listing) => Self::new(listing.method()),
+            Item::Resource(uri) => Self::new(READ).with("uri", uri),
+        }
+    }
+
+    /// A tool call or a prompt request.
+    pub fn named(method: &'static str, name: &str, arguments_json: Option<&str>) -> Result<Self> {
+        let arguments = arguments_json.unwrap_or("{}");
+        object(arguments, "arguments_json")?;
+        let arguments: &RawValue =
+            serde_json::from_str(arguments).map_err(|cause| Error::invalid(cause.to_string()))?;
+        Ok(Self::new(method).with("name", name).with("arguments", arguments))
+    }
+
+    /// Any request of the host's making.
+    pub fn custom(method: &str, params_json: Option<&str>) -> Result<Self> {
+        if method.is_empty() || !method.bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(Error::invalid("method must be printable ASCII with no spaces, and not empty"));
+        }
+        if method == LISTEN {
+            return Err(Error::invalid("use mcp_listen or mcp_watch for subscriptions/listen"));
+        }
+        if method == INITIALIZE || method.starts_with("notifications/") {
+            return Err(Error::invalid(format!("{method} is not a request that a host sends")));
+        }
+        let mut params = object(params_json.unwrap_or("{}"), "params_json")?;
+        let meta = params.remove("_meta").map(|meta| object(meta.get(), "_meta in params_json")).transpose()?;
+        Ok(Self { params, meta: meta.unwrap_or_default(), ..Self::new(method.to_owned()) })
+    }
+
+    /// The tool, prompt or resource that the request is about.
+    pub fn subject(&self) -> Option<String> {
+        let member = match &*self.method {
+            READ => "uri",
+            CALL_TOOL | GET_PROMPT => "name",
+            _ => return None,
+        };
+        serde_json::from_str(self.params.get(member)?.get()).ok()
+    }
+
+    /// Whether sending it a second time can have no effect.
+    pub fn is_repeatable(&self) -> bool {
+        matches!(&*self.method, LISTEN | DISCOVER | READ) || super::answer::listing_of(&self.method).is_some()
+    }
+
+    /// One line of JSON. An older server gets no `identity`: it had ours with `initialize`.
+    pub fn encode(&self, id: u64, identity: Option<&Identity>) -> Vec<u8> {
+        #[derive(Serialize)]
+        struct Envelope<'a> {
+            jsonrpc: &'a str,
+            id: u64,
+            method: &'a str,
+            params: Members<'a>,
+        }
+        type Members<'a> = BTreeMap<&'a str, &'a RawValue>;
+        fn members(object: &Object) -> Members<'_> {
+            object.iter().map(|(name, value)| (&**name, &**value)).collect()
+        }
+
+        let (revision, token) = (raw(CURRENT), self.wants_progress.then(|| raw(&id)));
+        let mut meta = members(&self.meta);
+        meta.extend(token.as_deref().map(|token| ("progressToken", token)));
+        if let Some(identity) = identity {
+            meta.insert("io.modelcontextprotocol/protocolVersion", &revision);
+            meta.insert("io.modelcontextprotocol/clientInfo", &identity.info);
+            meta.insert("io.modelcontextprotocol/clientCapabilities", &identity.capabilities);
+        }
+        let meta = (!meta.is_empty()).then(|| raw(&meta));
+        let notifications = self.listen.as_ref().map(|(filter, _)| notifications(filter));
+
+        let mut params = members(&self.params);
+        params.extend(meta.as_deref().map(|meta| ("_meta", meta)));
+        params.extend(notifications.as_deref().map(|filter| ("notifications", filter)));
+        line(&Envelope { jsonrpc: "2.0", id, method: &self.method, params })
+    }
+}
+
+fn notifications(filter: &Filter) -> Box<RawValue> {
+    let mut members: Object =
+        filter.lists().map(|listing| (format!("{}ListChanged", listing.member()).into(), raw(&true))).collect();
+    if filter.has_uris() {
+        let uris: Vec<&str> = filter.uris().map(|uri| &**uri).collect();
+        members.insert("resourceSubscriptions".into(), raw(&uris));
+    }
+    raw(&members)
+}
+
+pub fn cancellation(id: u64) -> Vec<u8> {
+    line(&json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": id } }))
+}
+
+pub fn initialized() -> Vec<u8> {
+    line(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }))
+}
+
+/// Our answer to an older server's request, whose `id` is JSON.
+pub fn response(id: &str, outcome: Result<Box<RawValue>, (i32, &str)>) -> Vec<u8> {
+    let id = RawValue::from_string(id.to_owned()).unwrap_or_default();
+    let outcome = match outcome {
+        Ok(result) => ("result", result),
+        Err((code, message)) => ("error", raw(&json!({ "code": code, "message": message }))),
+    };
+    line(&BTreeMap::from([("jsonrpc", raw("2.0")), ("id", id), outcome]))
+}
+
+fn line(message: &impl Serialize) -> Vec<u8> {
+    let mut line = Vec::with_capacity(384);
+    serde_json::to_writer(&mut line, message).expect("our values have string keys");
+    // The host's JSON may be pretty-printed. Inside a string these bytes are escaped, so here they are only space.
+    line.iter_mut().for_each(|byte| *byte = if matches!(*byte, b'\n' | b'\r') { b' ' } else { *byte });
+    line.push(b'\n');
+    line
+}

@@ -1,0 +1,52 @@
+//! Keeping credentials out of errors and logs, even when a server echoes them.
+
+use std::cmp::Reverse;
+use std::collections::VecDeque;
+
+use super::Error;
+
+/// A shorter value is no credential, and hiding every "1" or "true" would garble messages.
+const SHORTEST: usize = 6;
+/// A request made with an earlier token may still be in flight.
+const TOKENS_KEPT: usize = 8;
+
+#[derive(Clone, Default)]
+pub struct Secrets {
+    configured: Vec<String>,
+    tokens: VecDeque<String>,
+}
+
+impl Secrets {
+    pub fn add(&mut self, value: &str) {
+        // A server echoes "Bearer abc" as "abc" too.
+        let credential = value.rsplit(' ').next().unwrap_or_default();
+        self.configured.extend([value, credential].into_iter().filter(|text| text.len() >= SHORTEST).map(String::from));
+    }
+
+    /// Most variables are plain settings, which a server's complaint should be free to show.
+    pub fn add_variable(&mut self, name: &str, value: &str) {
+        let name = name.to_ascii_uppercase();
+        if ["KEY", "TOKEN", "SECRET", "PASSW", "CREDENTIAL", "AUTH"].iter().any(|hint| name.contains(hint)) {
+            self.add(value);
+        }
+    }
+
+    pub fn add_token(&mut self, token: &str) {
+        if token.len() >= SHORTEST {
+            self.tokens.truncate(TOKENS_KEPT - 1);
+            self.tokens.push_front(token.to_owned());
+        }
+    }
+
+    pub fn hide(&self, text: &str) -> String {
+        let mut found: Vec<&String> =
+            self.configured.iter().chain(&self.tokens).filter(|secret| text.contains(*secret)).collect();
+        // One secret may be a part of another.
+        found.sort_by_key(|secret| Reverse(secret.len()));
+        found.into_iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
+    }
+
+    pub fn hide_in(&self, error: Error) -> Error {
+        Error { message: self.hide(&error.message), data: error.data.as_deref().map(|data| self.hide(data)), ..error }
+    }
+}

@@ -1,0 +1,69 @@
+//! What all the parts of one client's transport share.
+
+use std::cell::{Cell, RefCell};
+use std::fmt;
+use std::rc::Rc;
+
+use futures_util::future::LocalBoxFuture;
+use tokio::sync::mpsc;
+
+use crate::protocol::request::Identity;
+use crate::protocol::revision::Age;
+use crate::protocol::{Error, Result, Secrets};
+
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Level {
+    Error,
+    Warn,
+    Info,
+    Debug,
+}
+
+/// What the library asks of its host.
+pub trait Host {
+    fn logs(&self, level: Level) -> bool;
+    fn log(&self, level: Level, line: String);
+    fn gives_tokens(&self) -> bool;
+    /// An empty answer means "go on without a token".
+    fn ask_token(&self, challenge: Option<String>) -> LocalBoxFuture<'static, Result<String>>;
+    fn takes_input(&self) -> bool;
+    /// The answer is a JSON object.
+    fn ask_input(&self, method: String, params: String) -> LocalBoxFuture<'static, Result<String>>;
+}
+
+pub struct Settings {
+    pub identity: Identity,
+    pub pinned: Option<Age>,
+    pub max_message_bytes: usize,
+}
+
+pub struct Context {
+    pub settings: Settings,
+    pub host: Rc<dyn Host>,
+    pub secrets: RefCell<Secrets>,
+    last_id: Cell<u64>,
+    /// Keeps the I/O thread running while a task that says goodbye to a server still holds this context.
+    _presence: mpsc::Sender<()>,
+}
+
+impl Context {
+    pub fn new(settings: Settings, host: Rc<dyn Host>, presence: mpsc::Sender<()>) -> Self {
+        Self { settings, host, secrets: RefCell::default(), last_id: Cell::new(0), _presence: presence }
+    }
+
+    pub fn next_id(&self) -> u64 {
+        self.last_id.update(|id| id + 1);
+        self.last_id.get()
+    }
+
+    pub fn log(&self, level: Level, line: fmt::Arguments<'_>) {
+        if self.host.logs(level) {
+            self.host.log(level, self.secrets.borrow().hide(&line.to_string()));
+        }
+    }
+
+    /// Every error passes through here on its way to the host.
+    pub fn hide_secrets(&self, error: Error) -> Error {
+        self.secrets.borrow().hide_in(error)
+    }
+}

@@ -1,0 +1,99 @@
+//! Tasks on the I/O thread, and work that is too slow for it.
+
+use std::cell::RefCell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
+
+use futures_util::FutureExt;
+use tokio::sync::SetOnce;
+use tokio::task::{AbortHandle, spawn_blocking, spawn_local};
+
+use crate::protocol::{Error, Result};
+
+/// A message longer than this is decoded off the I/O thread.
+pub const LARGE: usize = 256 * 1024;
+
+/// A task that is cancelled when this is dropped.
+pub struct Task(AbortHandle);
+
+impl Task {
+    pub fn spawn(work: impl Future<Output = ()> + 'static) -> Self {
+        Self(spawn_local(work).abort_handle())
+    }
+}
+
+impl Drop for Task {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}
+
+/// Turns a panic into an error, so that whoever waits for the work learns of it.
+pub fn contained<T>(work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
+    AssertUnwindSafe(work).catch_unwind().map(|outcome| outcome.unwrap_or_else(|_| Err(Error::panicked())))
+}
+
+/// Runs `work` on tokio's blocking pool.
+pub async fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    // When the OS refuses a thread, tokio panics but keeps the work, which must then not run later.
+    let (hand_over, handed) = std::sync::mpsc::sync_channel(1);
+    let running = catch_unwind(AssertUnwindSafe(|| spawn_blocking(move || handed.recv().map(|()| work()))))
+        .map_err(|_| Error::exhausted("start a thread", "the system has none to give"))?;
+    let _ = hand_over.send(());
+    running.await.ok().and_then(|outcome| outcome.ok()).ok_or_else(Error::panicked)
+}
+
+/// Runs `work` here, or off the I/O thread if it has many `bytes` to go through.
+pub async fn by_size<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
+    if bytes > LARGE { Box::pin(offload(work)).await } else { Ok(work()) }
+}
+
+/// A value that many callers need and one task makes: a connection, a session, a token.
+///
+/// The task outlives a caller who gives up, so a slow start is not begun again by each new caller.
+pub struct Flight<T>(RefCell<Option<Attempt<T>>>);
+
+struct Attempt<T> {
+    outcome: Rc<SetOnce<Result<T>>>,
+    _task: Task,
+}
+
+impl<T> Default for Flight<T> {
+    fn default() -> Self {
+        Self(RefCell::new(None))
+    }
+}
+
+impl<T: Clone + 'static> Flight<T> {
+    /// The value, if it has been made.
+    pub fn peek(&self) -> Option<T> {
+        self.0.borrow().as_ref()?.outcome.get()?.as_ref().ok().cloned()
+    }
+
+    /// Lets go of a value that has been made.
+    pub fn forget(&self) {
+        let made = self.0.borrow_mut().take_if(|attempt| attempt.outcome.initialized());
+        drop(made);
+    }
+
+    /// The value that is there if it is still `good`, the one being made, or else a new one.
+    pub async fn get<Making>(&self, good: impl FnOnce(&T) -> bool, make: impl FnOnce() -> Making) -> Result<T>
+    where
+        Making: Future<Output = Result<T>> + 'static,
+    {
+        if let Some(value) = self.peek().filter(good) {
+            return Ok(value);
+        }
+        self.forget();
+        let outcome = Rc::clone(&self.0.borrow_mut().get_or_insert_with(|| Attempt::start(make())).outcome);
+        outcome.wait().await.clone()
+    }
+}
+
+impl<T: 'static> Attempt<T> {
+    fn start(making: impl Future<Output = Result<T>> + 'static) -> Self {
+        let outcome = Rc::new(SetOnce::new());
+        let slot = Rc::clone(&outcome);
+        Self { outcome, _task: Task::spawn(contained(making).map(move |made| drop(slot.set(made)))) }
+    }
+}
