@@ -8,24 +8,6 @@ namespace McpListen.Interop
     {
         internal const int MCP_FOREVER = -1;
 
-        [StructLayout(LayoutKind.Sequential)]
-        internal struct mcp_client
-        {
-            internal ulong id;
-        }
-
-        [StructLayout(LayoutKind.Sequential)]
-        internal struct mcp_sub
-        {
-            internal ulong id;
-        }
-
-        [StructLayout(LayoutKind.Sequential)]
-        internal struct mcp_cancel
-        {
-            internal ulong id;
-        }
-
         internal enum mcp_status
         {
             MCP_OK = 0,
@@ -44,6 +26,32 @@ namespace McpListen.Interop
             MCP_NOT_FOUND = 13,
         }
 
+        internal enum mcp_callbacks
+        {
+            MCP_CALLBACKS_THREADS = 0,
+            MCP_CALLBACKS_PUMP = 1,
+            MCP_CALLBACKS_INLINE = 2,
+        }
+
+        internal enum mcp_log_level
+        {
+            MCP_LOG_DEFAULT = 0,
+            MCP_LOG_ERROR = 1,
+            MCP_LOG_WARN = 2,
+            MCP_LOG_INFO = 3,
+            MCP_LOG_DEBUG = 4,
+        }
+
+        internal enum mcp_event_kind
+        {
+            MCP_EVENT_TOOLS_LIST_CHANGED = 1,
+            MCP_EVENT_PROMPTS_LIST_CHANGED = 2,
+            MCP_EVENT_RESOURCES_LIST_CHANGED = 3,
+            MCP_EVENT_RESOURCE_UPDATED = 4,
+            MCP_EVENT_SYNCED = 5,
+            MCP_EVENT_OFFLINE = 6,
+        }
+
         [StructLayout(LayoutKind.Sequential)]
         internal struct mcp_error
         {
@@ -56,30 +64,11 @@ namespace McpListen.Interop
             internal int retry_after_ms;
         }
 
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_error* mcp_error_retain(mcp_error* @error);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern void mcp_error_free(mcp_error* @error);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern byte* mcp_status_name(mcp_status @status);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern byte* mcp_version();
-
         [StructLayout(LayoutKind.Sequential)]
         internal struct mcp_header
         {
             internal byte* name;
             internal byte* value;
-        }
-
-        internal enum mcp_callbacks
-        {
-            MCP_CALLBACKS_THREADS = 0,
-            MCP_CALLBACKS_PUMP = 1,
-            MCP_CALLBACKS_INLINE = 2,
         }
 
         [StructLayout(LayoutKind.Sequential)]
@@ -89,23 +78,14 @@ namespace McpListen.Interop
             internal byte* value;
         }
 
+        [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
+        internal delegate void mcp_log_fn(void* @user, mcp_log_level @level, byte* @line);
+
         [StructLayout(LayoutKind.Sequential)]
         internal struct mcp_reply
         {
             internal ulong id;
         }
-
-        internal enum mcp_log_level
-        {
-            MCP_LOG_DEFAULT = 0,
-            MCP_LOG_ERROR = 1,
-            MCP_LOG_WARN = 2,
-            MCP_LOG_INFO = 3,
-            MCP_LOG_DEBUG = 4,
-        }
-
-        [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
-        internal delegate void mcp_log_fn(void* @user, mcp_log_level @level, byte* @line);
 
         [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
         internal delegate void mcp_token_fn(void* @user, byte* @challenge, mcp_reply @reply);
@@ -115,12 +95,6 @@ namespace McpListen.Interop
 
         [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
         internal delegate void mcp_close_fn(void* @user);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_reply_send(mcp_reply @reply, byte* @text, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_reply_fail(mcp_reply @reply, byte* @reason, mcp_error** @err);
 
         [StructLayout(LayoutKind.Sequential)]
         internal struct mcp_client_options
@@ -153,42 +127,10 @@ namespace McpListen.Interop
             internal void* user;
         }
 
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_client_open_http(byte* @url, mcp_client_options* @options, mcp_client* @out, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_client_open_stdio(byte** @argv, mcp_client_options* @options, mcp_client* @out, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_client_open_config(byte* @path, byte* @server, mcp_client_options* @options, mcp_client* @out, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern void mcp_client_close(mcp_client @client);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_shutdown(int @timeout_ms);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_cancel mcp_cancel_new();
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern void mcp_cancel_fire(mcp_cancel @cancel);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern void mcp_cancel_free(mcp_cancel @cancel);
-
-        [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
-        internal delegate void mcp_progress_fn(void* @user, double @progress, double @total, byte* @message);
-
         [StructLayout(LayoutKind.Sequential)]
-        internal struct mcp_call_options
+        internal struct mcp_client
         {
-            internal nuint size;
-            internal int timeout_ms;
-            internal byte bypass_cache;
-            internal IntPtr on_progress;
-            internal void* progress_user;
-            internal mcp_cancel cancel;
+            internal ulong id;
         }
 
         [StructLayout(LayoutKind.Sequential)]
@@ -226,74 +168,28 @@ namespace McpListen.Interop
             internal mcp_server* server;
         }
 
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_read_resource(mcp_client @client, byte* @uri, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
+        [StructLayout(LayoutKind.Sequential)]
+        internal struct mcp_cancel
+        {
+            internal ulong id;
+        }
 
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_call_tool(mcp_client @client, byte* @name, byte* @arguments_json, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
+        [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
+        internal delegate void mcp_progress_fn(void* @user, double @progress, double @total, byte* @message);
 
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_list_tools(mcp_client @client, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_request(mcp_client @client, byte* @method, byte* @params_json, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern byte* mcp_result_json(mcp_result* @result);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_result* mcp_result_retain(mcp_result* @result);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern void mcp_result_free(mcp_result* @result);
+        [StructLayout(LayoutKind.Sequential)]
+        internal struct mcp_call_options
+        {
+            internal nuint size;
+            internal int timeout_ms;
+            internal byte bypass_cache;
+            internal IntPtr on_progress;
+            internal void* progress_user;
+            internal mcp_cancel cancel;
+        }
 
         [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
         internal delegate void mcp_result_fn(void* @user, mcp_status @status, mcp_result* @result, mcp_error* @error);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_read_resource_cb(mcp_client @client, byte* @uri, mcp_call_options* @options, mcp_result_fn @fn, void* @user, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_call_tool_cb(mcp_client @client, byte* @name, byte* @arguments_json, mcp_call_options* @options, mcp_result_fn @fn, void* @user, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_get_prompt(mcp_client @client, byte* @name, byte* @arguments_json, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_get_prompt_cb(mcp_client @client, byte* @name, byte* @arguments_json, mcp_call_options* @options, mcp_result_fn @fn, void* @user, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_list_tools_cb(mcp_client @client, mcp_call_options* @options, mcp_result_fn @fn, void* @user, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_list_prompts(mcp_client @client, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_list_prompts_cb(mcp_client @client, mcp_call_options* @options, mcp_result_fn @fn, void* @user, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_list_resources(mcp_client @client, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_list_resources_cb(mcp_client @client, mcp_call_options* @options, mcp_result_fn @fn, void* @user, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_list_resource_templates(mcp_client @client, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_list_resource_templates_cb(mcp_client @client, mcp_call_options* @options, mcp_result_fn @fn, void* @user, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_server_info(mcp_client @client, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_server_info_cb(mcp_client @client, mcp_call_options* @options, mcp_result_fn @fn, void* @user, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_request_cb(mcp_client @client, byte* @method, byte* @params_json, mcp_call_options* @options, mcp_result_fn @fn, void* @user, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_config_servers(byte* @path, mcp_result** @out, mcp_error** @err);
 
         [StructLayout(LayoutKind.Sequential)]
         internal struct mcp_filter
@@ -303,16 +199,6 @@ namespace McpListen.Interop
             internal byte resources_list_changed;
             internal byte** uris;
             internal nuint uri_count;
-        }
-
-        internal enum mcp_event_kind
-        {
-            MCP_EVENT_TOOLS_LIST_CHANGED = 1,
-            MCP_EVENT_PROMPTS_LIST_CHANGED = 2,
-            MCP_EVENT_RESOURCES_LIST_CHANGED = 3,
-            MCP_EVENT_RESOURCE_UPDATED = 4,
-            MCP_EVENT_SYNCED = 5,
-            MCP_EVENT_OFFLINE = 6,
         }
 
         [StructLayout(LayoutKind.Sequential)]
@@ -325,53 +211,20 @@ namespace McpListen.Interop
             internal mcp_error* error;
         }
 
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_listen(mcp_client @client, mcp_filter* @filter, mcp_call_options* @options, mcp_sub* @out, mcp_error** @err);
+        [StructLayout(LayoutKind.Sequential)]
+        internal struct mcp_sub
+        {
+            internal ulong id;
+        }
 
         [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
         internal delegate void mcp_listen_fn(void* @user, mcp_status @status, mcp_sub* @sub, mcp_error* @error);
 
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_listen_cb(mcp_client @client, mcp_filter* @filter, mcp_call_options* @options, mcp_listen_fn @fn, void* @user, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_sub_next(mcp_sub @sub, int @timeout_ms, mcp_event** @out, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_event* mcp_event_retain(mcp_event* @event);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern void mcp_event_free(mcp_event* @event);
-
         [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
         internal delegate byte mcp_event_fn(void* @user, mcp_status @status, mcp_event* @event, mcp_error* @error);
 
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_sub_next_cb(mcp_sub @sub, mcp_event_fn @fn, void* @user, mcp_error** @err);
-
         [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
         internal delegate void mcp_wake_fn(void* @user);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_sub_set_wake(mcp_sub @sub, mcp_wake_fn @fn, void* @user, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern void mcp_sub_close(mcp_sub @sub);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_sub_honored(mcp_sub @sub, mcp_filter** @out, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern void mcp_filter_free(mcp_filter* @filter);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern ulong mcp_sub_subscription_id(mcp_sub @sub);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_client_poll(mcp_client @client, int @timeout_ms, nuint @max_callbacks, mcp_error** @err);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern nint mcp_client_fd(mcp_client @client);
 
         [StructLayout(LayoutKind.Sequential)]
         internal struct mcp_watch_options
@@ -384,6 +237,153 @@ namespace McpListen.Interop
             internal int min_backoff_ms;
             internal int max_backoff_ms;
         }
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_error* mcp_error_retain(mcp_error* @error);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern void mcp_error_free(mcp_error* @error);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern byte* mcp_status_name(mcp_status @status);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern byte* mcp_version();
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_client_open_http(byte* @url, mcp_client_options* @options, mcp_client* @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_client_open_stdio(byte** @argv, mcp_client_options* @options, mcp_client* @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_client_open_config(byte* @path, byte* @server, mcp_client_options* @options, mcp_client* @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_config_servers(byte* @path, mcp_result** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern void mcp_client_close(mcp_client @client);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_shutdown(int @timeout_ms);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_reply_send(mcp_reply @reply, byte* @text, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_reply_fail(mcp_reply @reply, byte* @reason, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern byte* mcp_result_json(mcp_result* @result);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_result* mcp_result_retain(mcp_result* @result);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern void mcp_result_free(mcp_result* @result);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_cancel mcp_cancel_new();
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern void mcp_cancel_fire(mcp_cancel @cancel);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern void mcp_cancel_free(mcp_cancel @cancel);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_read_resource(mcp_client @client, byte* @uri, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_read_resource_cb(mcp_client @client, byte* @uri, mcp_call_options* @options, mcp_result_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_call_tool(mcp_client @client, byte* @name, byte* @arguments_json, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_call_tool_cb(mcp_client @client, byte* @name, byte* @arguments_json, mcp_call_options* @options, mcp_result_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_get_prompt(mcp_client @client, byte* @name, byte* @arguments_json, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_get_prompt_cb(mcp_client @client, byte* @name, byte* @arguments_json, mcp_call_options* @options, mcp_result_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_list_tools(mcp_client @client, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_list_tools_cb(mcp_client @client, mcp_call_options* @options, mcp_result_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_list_prompts(mcp_client @client, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_list_prompts_cb(mcp_client @client, mcp_call_options* @options, mcp_result_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_list_resources(mcp_client @client, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_list_resources_cb(mcp_client @client, mcp_call_options* @options, mcp_result_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_list_resource_templates(mcp_client @client, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_list_resource_templates_cb(mcp_client @client, mcp_call_options* @options, mcp_result_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_server_info(mcp_client @client, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_server_info_cb(mcp_client @client, mcp_call_options* @options, mcp_result_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_request(mcp_client @client, byte* @method, byte* @params_json, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_request_cb(mcp_client @client, byte* @method, byte* @params_json, mcp_call_options* @options, mcp_result_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern void mcp_filter_free(mcp_filter* @filter);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_event* mcp_event_retain(mcp_event* @event);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern void mcp_event_free(mcp_event* @event);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_listen(mcp_client @client, mcp_filter* @filter, mcp_call_options* @options, mcp_sub* @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_listen_cb(mcp_client @client, mcp_filter* @filter, mcp_call_options* @options, mcp_listen_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_sub_next(mcp_sub @sub, int @timeout_ms, mcp_event** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_sub_next_cb(mcp_sub @sub, mcp_event_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_sub_set_wake(mcp_sub @sub, mcp_wake_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern void mcp_sub_close(mcp_sub @sub);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_sub_honored(mcp_sub @sub, mcp_filter** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern ulong mcp_sub_subscription_id(mcp_sub @sub);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_client_poll(mcp_client @client, int @timeout_ms, nuint @max_callbacks, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern nint mcp_client_fd(mcp_client @client);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         internal static extern mcp_status mcp_watch(mcp_client @client, mcp_filter* @filter, mcp_watch_options* @options, mcp_sub* @out, mcp_error** @err);
