@@ -150,6 +150,8 @@ async fn follow_sub_resources(client: &Client, uris: usize, script: &str) -> Res
     let start = cpu_ns();
     call(client, "play", script).await?;
     stream.await_response().await?;
+    // Each event is handled in a task of its own, and this runtime runs tasks in the order they were spawned.
+    tokio::spawn(async {}).await?;
     let mut deliveries = client.service().deliveries.lock().unwrap();
     deliveries.cpu_ns = cpu_ns() - start;
     println!("{}", json!(*deliveries));
