@@ -17,6 +17,7 @@ class StdioExchange(Exchange):
     def __init__(self, process, line):
         super().__init__(json.loads(line))
         self.process = process
+        self.connection = process.connection
         self.body = line
         # A process is the session of an older server.
         self.session_id = process.pid
@@ -30,7 +31,7 @@ class StdioExchange(Exchange):
 
     def write(self, data):
         """Puts bytes on the process's stdout."""
-        self.process.connection.write(data)
+        self.connection.write(data)
 
     def conclude(self, message, status=None):
         """`status` means something only over HTTP."""
@@ -43,7 +44,7 @@ class StdioExchange(Exchange):
     def drop(self):
         """Makes the process exit, once it has written all that it was given."""
         self.concluded = True
-        self.process.connection.cut()
+        self.connection.cut()
 
 
 def serve_stdio(process, dispatch):

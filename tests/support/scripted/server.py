@@ -138,13 +138,15 @@ class ScriptedServer:
 
     def stop(self):
         """Drops everything. Until `start`, connections are refused and the command exits at once."""
-        self._port.close()
-        self.sessions.clear()
+        with self._arrival:
+            self._port.close()
+            self.sessions.clear()
 
     def restart(self):
         """Drops everything and forgets its sessions, with no time in which it is down."""
-        self.sessions.clear()
-        self._port.cut_connections()
+        with self._arrival:
+            self._port.cut_connections()
+            self.sessions.clear()
 
     def close(self):
         self._port.release()
@@ -173,6 +175,9 @@ class ScriptedServer:
     def _dispatch(self, request):
         request.arrived = time.monotonic()
         with self._arrival:
+            # It came while the server was going down.
+            if request.connection.is_cut:
+                return
             if request.method == "notifications/cancelled":
                 self._note_cancellation(request)
             plan = self._plan_for(request)

@@ -11,6 +11,7 @@ class Connection:
         self._socket = sock
         self._writing = threading.Lock()
         self.reader = sock.makefile("rb")
+        self.is_cut = False
 
     def write(self, data):
         """A client is free to hang up at any time."""
@@ -18,6 +19,7 @@ class Connection:
             self._socket.sendall(data)
 
     def cut(self):
+        self.is_cut = True
         with contextlib.suppress(OSError):
             self._socket.shutdown(socket.SHUT_RDWR)
 
