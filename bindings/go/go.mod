@@ -1,0 +1,3 @@
+module mcplisten
+
+go 1.25
