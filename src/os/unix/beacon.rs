@@ -25,8 +25,9 @@ impl Beacon {
     }
 
     pub fn lower(&self) {
-        // Only an empty descriptor refuses.
-        let _ = (&self.watched).read(&mut [0; size_of::<u64>()]);
+        // A pipe holds the bytes of every `raise` since the last time.
+        let mut discarded = [0; 256];
+        while (&self.watched).read(&mut discarded).is_ok_and(|length| length == discarded.len()) {}
     }
 
     pub fn descriptor(&self) -> isize {
