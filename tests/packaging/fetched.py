@@ -1,0 +1,52 @@
+"""CMake's FetchContent on the repository. Each build leaves out features, which tests those as well."""
+
+import pytest
+
+from support.consumer import Consumer
+from support.programs import ROOT, assert_runs_the_sprint, fresh_board, run
+
+pytestmark = pytest.mark.timeout(1200)
+
+QUICK_BUILD = {
+    "CARGO_PROFILE_RELEASE_OPT_LEVEL": "0",
+    "CARGO_PROFILE_RELEASE_LTO": "off",
+    "CARGO_PROFILE_RELEASE_CODEGEN_UNITS": "16",
+}
+
+
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The URL of a repository that holds the work tree as it is now."""
+    folder = tmp_path_factory.mktemp("repository")
+    run("git", "init", "--bare", "--initial-branch=main", folder)
+    git = ("git", f"--git-dir={folder}", f"--work-tree={ROOT}", "-c", "user.name=test", "-c", "user.email=")
+    run(*git, "add", "--all", cwd=ROOT)
+    run(*git, "commit", "--message=Snapshot", cwd=ROOT)
+    return folder.as_uri()
+
+
+@pytest.fixture(scope="module")
+def sprints_with(repository, tmp_path_factory):
+    """Builds the sprint against both libraries. One folder serves every test, so that common crates compile once."""
+    consumer = Consumer(tmp_path_factory.mktemp("consumer"))
+
+    def build(**options):
+        consumer.configure(REPOSITORY=repository, **options)
+        consumer.compile(**QUICK_BUILD)
+        return consumer.build / "sprint", consumer.build / "sprint-static"
+
+    return build
+
+
+def test_without_http_a_command_works_and_a_url_is_refused(sprints_with):
+    for sprint in sprints_with(MCP_LISTEN_HTTP="OFF"):
+        assert_runs_the_sprint(sprint)
+        with fresh_board("http") as [url], pytest.raises(AssertionError, match=r"MCP_\w+: .*HTTP"):
+            run(sprint, url)
+
+
+def test_without_tls_http_works_and_https_is_refused(sprints_with):
+    for sprint in sprints_with(MCP_LISTEN_HTTP="ON", MCP_LISTEN_TLS="OFF"):
+        assert_runs_the_sprint(sprint, transport="http")
+        with fresh_board("http") as [url], pytest.raises(AssertionError, match=r"MCP_\w+: .*TLS"):
+            run(sprint, url.replace("http:", "https:"))
