@@ -7,13 +7,14 @@ CPP_TEST_SOURCES := $(wildcard bindings/cpp/tests/*.cpp)
 CPP_TEST_HEADERS := $(wildcard bindings/cpp/tests/*.hpp)
 CPP_SANITIZERS := -fsanitize=address,undefined -fno-sanitize-recover=all -g1
 CPP_MODES := exceptions no-exceptions
+CPP_RUNS := $(CPP_MODES:%=run-cpp-%)
 GAME_SOURCES := $(wildcard examples/game/src/*.cpp)
 GAME_HEADERS := $(wildcard examples/game/src/*.hpp)
 GAME_OBJECTS := $(GAME_SOURCES:examples/game/src/%.cpp=$(GAME_BUILD)/%.o)
 
 TESTS += test-cpp test-game
 LINTS += lint-cpp
-.PHONY: test-cpp run-cpp-tests game test-game run-game-tests lint-cpp
+.PHONY: test-cpp run-cpp-tests $(CPP_RUNS) game test-game run-game-tests lint-cpp
 
 # $(call need_package,NAME) is a program for scripts/need: one that exists only if pkg-config knows the package.
 need_package = $(if $(shell pkg-config --exists $(1) 2>/dev/null && echo found),pkg-config,lib$(1)-dev)
@@ -48,8 +49,10 @@ $(CPP_BUILD)/mirror: $$(SERVER_BUILDS)/python/installed
 	$(call launcher,env PYTHONPATH="$(CURDIR)/tests/servers/python" "$(<D)/bin/python" -B \
 		"$(CURDIR)/bindings/cpp/tests/mirror.py")
 
-run-cpp-tests: $(CPP_MODES:%=$(CPP_BUILD)/%/tests) $(CPP_BUILD)/mirror $$(SERVERS)/rust $$(SERVERS)/typescript-1.32
-	for mode in $(CPP_MODES); do timeout 600 $(CPP_BUILD)/$$mode/tests --gtest_brief=1 || exit; done
+$(CPP_RUNS): run-cpp-%: $(CPP_BUILD)/%/tests $(CPP_BUILD)/mirror $$(SERVERS)/rust $$(SERVERS)/typescript-1.32
+	timeout 900 $< --gtest_brief=1
+
+run-cpp-tests: $(CPP_RUNS)
 	bindings/cpp/tests/outside_checkout.sh $(STAGE) $(SERVERS)/rust
 
 # ---- The game ----

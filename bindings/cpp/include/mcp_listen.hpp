@@ -587,7 +587,7 @@ public:
 
   Subscription(Subscription &&) noexcept = default;
   Subscription &operator=(Subscription &&) noexcept = default;
-  ~Subscription() { close(); }
+  ~Subscription() { stop_waking(handle()); }
 
   Iterator begin() const { return Iterator(*this); }
   Sentinel end() const noexcept { return {}; }
@@ -635,6 +635,13 @@ private:
   friend class Client;
   using Waker = detail::Guarded<std::function<void()>>;
 
+  /// Unlike a close, this waits for a running wake even inside a callback, so the Waker may be freed after it.
+  static void stop_waking(mcp_sub sub) noexcept { mcp_sub_set_wake(sub, nullptr, nullptr, nullptr); }
+  static void release(mcp_sub sub) noexcept {
+    stop_waking(sub);
+    mcp_sub_close(sub);
+  }
+
   template <class Consumer>
   static bool deliver(void *user, mcp_status status, const mcp_event *event, const mcp_error *error) noexcept {
     bool wants_more = status == MCP_OK;
@@ -653,8 +660,8 @@ private:
   }
 
   detail::Guard guard_;
-  detail::Handle<mcp_sub, mcp_sub_close> handle_;
-  std::unique_ptr<Waker> waker_; // After the handle, so that an assignment closes before it frees.
+  detail::Handle<mcp_sub, release> handle_;
+  std::unique_ptr<Waker> waker_; // After the handle, so that an assignment releases before it frees.
 };
 
 /// A subscription that heals: each connection gives one resync event per item and then `synced`; each loss, `offline`.

@@ -110,10 +110,11 @@ TEST_F(Client, names_a_tls_file_that_is_missing) {
   const Folder folder;
   const HttpServer server(sprint_server);
   const std::string url = "https" + server.url().substr(4), missing = folder.path() / "missing.pem";
+  const std::string cert = folder.save("cert.pem", "-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n");
   for (const auto file :
        {&mcp::ClientOptions::ca_file, &mcp::ClientOptions::cert_file, &mcp::ClientOptions::key_file}) {
     mcp::ClientOptions tls;
-    if (file == &mcp::ClientOptions::key_file) tls.cert_file = folder.save("cert.pem", "");
+    if (file == &mcp::ClientOptions::key_file) tls.cert_file = cert;
     tls.*file = missing;
     const auto client = mcp::Client::http(url, tls);
     EXPECT_TRUE(contains(client ? client->list_tools().error().what() : client.error().what(), missing));

@@ -166,9 +166,10 @@ TEST_F(Listen, a_wake_consumes_nothing) {
   auto changes = listen_to_board();
   const Mailbox<bool> wakes;
   ASSERT_TRUE(succeeds(changes.on_wake([wakes] { wakes(true); })));
-  touch(client, board);
-
   auto event = changes.next(0s);
+  ASSERT_TRUE(fails(event, Errc::timeout));
+
+  touch(client, board);
   for (; !event; event = changes.next(0s)) wakes.take();
   EXPECT_EQ(event->uri(), board);
 
@@ -185,6 +186,8 @@ TEST_F(Listen, the_twin_hands_over_an_open_subscription) {
   EXPECT_EQ(changes.next(patience)->uri(), board);
 }
 
+#ifdef __cpp_exceptions
+// The server is slow to send so many, so this runs in one of the two builds.
 TEST_F(Listen, a_hundred_thousand_events_leak_nothing) {
   constexpr int burst = 500, bursts = 100;
   const auto one_pipe = mcp::Client::stdio(sprint_server).value();
@@ -203,7 +206,6 @@ TEST_F(Listen, a_hundred_thousand_events_leak_nothing) {
   EXPECT_LT(__sanitizer_get_current_allocated_bytes(), warm + 2 * burst * bursts * sizeof(void *));
 }
 
-#ifdef __cpp_exceptions
 TEST_F(Listen, an_unchecked_drop_throws_out_of_the_loop) {
   const auto changes = listen_to_board();
   server.kill();

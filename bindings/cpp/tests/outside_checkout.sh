@@ -7,6 +7,7 @@ binding=$(cd "$(dirname "$0")/.." && pwd)
 work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
+unset MAKEFLAGS # CMake runs a make of its own.
 
 sed -n '/^```cpp$/,/^```$/{/^```/d;p}' "$binding/README.md" | diff - "$binding/example/follow.cpp"
 cp "$binding"/example/* .

@@ -57,7 +57,7 @@ function M.run(tests)
     vim.v.errmsg = ""
     local passed, problem = xpcall(function()
       test()
-      vim.cmd("%bwipeout!")
+      vim.cmd("silent %bwipeout!")
       M.equal(vim.v.errmsg, "")
     end, debug.traceback)
     io.write(passed and "ok " or "FAILED ", name, "\n", passed and "" or problem .. "\n")
