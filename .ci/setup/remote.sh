@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# A reverse proxy and a forward proxy to test through, a formatter for C, and the conformance suite's Node.
-apt-get -o DPkg::Lock::Timeout=600 install -y -qq --no-install-recommends nginx tinyproxy-bin clang-format >/dev/null
+# Two proxies to test through, private host names, a formatter for C, and the conformance suite's Node.
+apt-get -o DPkg::Lock::Timeout=600 install -y -qq --no-install-recommends nginx tinyproxy-bin libnss-wrapper \
+  clang-format >/dev/null
 if [ ! -x "$MCP_LISTEN_TOOLS/node22/bin/node" ]; then
   micromamba create -y -q -p "$MCP_LISTEN_TOOLS/node22" -c conda-forge nodejs=22
 fi
