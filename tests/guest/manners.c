@@ -1,0 +1,197 @@
+/* What the library leaves alone in its host: signals, settings, the processor, and the way out. */
+#include <locale.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/time.h>
+
+#include "support/recorders.h"
+
+static listener heard;
+
+typedef struct settings {
+  void (*handlers[NSIG])(int);
+  int blocked[NSIG];
+  struct rlimit limits[RLIMIT_NLIMITS];
+  mode_t umask;
+  char locale[256], folder[256], environment[64 << 10];
+} settings;
+
+static void note_settings(settings *now) {
+  sigset_t mask;
+  pthread_sigmask(SIG_BLOCK, NULL, &mask);
+  for (int number = 1; number < NSIG; number++) {
+    struct sigaction action = {0};
+    sigaction(number, NULL, &action);
+    now->handlers[number] = action.sa_handler;
+    now->blocked[number] = sigismember(&mask, number);
+  }
+  for (int limit = 0; limit < RLIMIT_NLIMITS; limit++) getrlimit(limit, &now->limits[limit]);
+  umask(now->umask = umask(0));
+  snprintf(now->locale, sizeof now->locale, "%s", setlocale(LC_ALL, NULL));
+  CHECK(getcwd(now->folder, sizeof now->folder));
+  FILE *environment = fmemopen(now->environment, sizeof now->environment, "w");
+  for (char **entry = environ; *entry; entry++) fputs(*entry, environment);
+  fclose(environment);
+}
+
+TEST_EACH(handlers_mask_limits_locale_folder_and_environment_stay_as_they_were, BOTH_TRANSPORTS) {
+  static settings before, during, after;
+  static const mcp_env_var token = {"BOARD_TOKEN", "for the server"};
+  setenv("LC_ALL", "C.UTF-8", true);
+  note_settings(&before);
+  mcp_client_options options = variant_options();
+  if (!variant_is("http")) {
+    options.cwd = "/";
+    options.env = &token;
+    options.env_count = 1;
+  }
+  follow_into_callback(&heard, open_board_with(options), NULL);
+  note_settings(&during);
+  CHECK_OK(mcp_shutdown(PATIENCE_MS));
+  note_settings(&after);
+  CHECK(memcmp(&before, &during, sizeof before) == 0);
+  CHECK(memcmp(&before, &after, sizeof before) == 0);
+}
+
+TEST_EACH(every_thread_is_named_and_blocks_sigpipe, BOTH_TRANSPORTS) {
+  int host_threads = thread_count();
+  follow_into_callback(&heard, open_board(), block_until_released);
+  pid_t threads[16];
+  size_t count;
+  EVENTUALLY((count = threads_named("mcp-", threads, COUNT(threads))) == (size_t)(thread_count() - host_threads));
+  CHECK(count >= 2 && count <= COUNT(threads));
+  for (size_t i = 0; i < count; i++) {
+    const char *status = file_text("/proc/self/task/%d/status", threads[i]);
+    CHECK(!*status /* it has left */ || signal_set_has(status, "SigBlk:", SIGPIPE));
+  }
+}
+
+static void check_no_sigpipe_is_pending(void) {
+  sigset_t pending;
+  sigpending(&pending);
+  CHECK(!sigismember(&pending, SIGPIPE));
+}
+
+TEST(a_server_that_closes_its_input_raises_no_sigpipe) {
+  /* Only the first request is passed on, so the second is written to a pipe with no reader. */
+  mcp_client client = open_script("read -r first; exec <&-; { echo \"$first\"; sleep 120; } | \"$0\"");
+  CHECK_STATUS(read_board(client), MCP_LOST);
+  check_no_sigpipe_is_pending();
+}
+
+static void hang_up_on_everyone(void *listening) {
+  for (int connection; (connection = accept(*(int *)listening, NULL, NULL)) >= 0;) close(connection);
+}
+
+TEST(a_peer_that_hangs_up_during_a_large_request_raises_no_sigpipe) {
+  int port;
+  static int listening;
+  listening = listen_on_loopback(&port);
+  static background peer;
+  start(&peer, hang_up_on_everyone, &listening);
+  char url[64], *arguments;
+  snprintf(url, sizeof url, "http://127.0.0.1:%d/mcp", port);
+  CHECK(asprintf(&arguments, "{\"text\":\"%*s\"}", 4 << 20, "") > 0);
+  mcp_client client;
+  CHECK_OK(mcp_client_open_http(url, NULL, &client, NULL));
+  for (int attempt = 0; attempt < 30; attempt++) CHECK(call_tool(client, "touch", arguments) != MCP_OK);
+  check_no_sigpipe_is_pending();
+  free(arguments);
+}
+
+static atomic_int interruptions;
+
+static void count_interruption(int number) {
+  (void)number;
+  interruptions++;
+}
+
+TEST_EACH(a_profilers_signals_cut_no_wait_short, "pump", "pump http") {
+  mcp_client client = open_board();
+  sigaction(SIGALRM, &(struct sigaction){.sa_handler = count_interruption}, NULL);
+  setitimer(ITIMER_REAL, &(struct itimerval){{0, 1000}, {0, 1000}}, NULL);
+  mcp_sub sub = listen_to_board(client);
+  int64_t started = now_ms();
+  CHECK_STATUS(take_event(sub, 100), MCP_TIMEOUT);
+  CHECK_STATUS(mcp_client_poll(client, 100, 0, NULL), MCP_TIMEOUT);
+  CHECK_THAT(now_ms() - started, >=, 200);
+  check_still_following(client, sub);
+  CHECK_OK(mcp_shutdown(PATIENCE_MS));
+  CHECK_THAT(interruptions, >, 0);
+}
+
+TEST(many_clients_share_one_io_thread) {
+  int host_threads = thread_count();
+  for (int i = 0; i < 10; i++) listen_to_board(open_board());
+  EVENTUALLY(thread_count() == host_threads + 1);
+  CHECK(is_running(io_thread()));
+}
+
+static unsigned long long wake_count(void) {
+  pid_t threads[16];
+  size_t count = threads_named("mcp-", threads, COUNT(threads));
+  CHECK(count > 0 && count <= COUNT(threads));
+  unsigned long long total = 0;
+  for (size_t i = 0; i < count; i++) total += context_switches(threads[i]);
+  return total;
+}
+
+static bool nothing_wakes_for(int milliseconds) {
+  unsigned long long before = wake_count();
+  pause_ms(milliseconds);
+  return wake_count() == before;
+}
+
+TEST_EACH(when_nothing_happens_no_thread_wakes, BOTH_TRANSPORTS) {
+  follow_into_callback(&heard, open_board(), NULL);
+  EVENTUALLY(threads_named("mcp-", NULL, 0) == 2);
+  EVENTUALLY(nothing_wakes_for(3000));
+}
+
+static void leave_in_the_middle_of_a_burst(void) {
+  follow(&heard, open_board(), NULL);
+  static answer burst;
+  CHECK_OK(mcp_call_tool_cb(heard.client, "touch", "{\"uri\":\"" BOARD_URI "\",\"count\":900,\"distinct\":true}", NULL,
+                            record_result, &burst, NULL));
+  AWAIT(heard.client, heard.events > 0);
+}
+
+TEST_EACH(leaving_main_with_subscriptions_open_does_not_crash, EVERY_MODE, "threads http") {
+  if (variant_is("http")) board_url();
+  for (int run = 0; run < 10; run++) CHECK_EQ(wait_for(fork_to(leave_in_the_middle_of_a_burst)), 0);
+}
+
+TEST(leaving_main_does_not_wait_for_a_stuck_callback) {
+  follow_into_callback(&heard, open_board(), block_until_released);
+}
+
+static void shut_down(void) { CHECK_OK(mcp_shutdown(PATIENCE_MS)); }
+
+TEST(the_host_may_shut_down_while_it_exits) {
+  atexit(shut_down);
+  follow_into_callback(&heard, open_board(), NULL);
+}
+
+static pthread_key_t client_key;
+
+static void use_and_close(void *user) {
+  listener *self = user;
+  CHECK_OK(read_board(self->client));
+  mcp_client_close(self->client);
+}
+
+static void follow_until_thread_exit(void *user) {
+  follow(user, open_board(), NULL);
+  pthread_setspecific(client_key, user);
+}
+
+TEST_EACH(a_threads_destructor_may_use_the_library, "threads", "pump") {
+  CHECK_OK(read_board(open_board())); /* So that any key of the library's comes before the host's. */
+  pthread_key_create(&client_key, use_and_close);
+  background owner;
+  start(&owner, follow_until_thread_exit, &heard);
+  finish(&owner);
+  CHECK(heard.had_last_call);
+}
