@@ -66,6 +66,10 @@ func TestResultsErrorsAndSubscriptionsLeakNothing(t *testing.T) {
 			sub := must(client.Listen(t.Context(), mcplisten.Filter{URIs: []string{long}}))
 			must(sub.Honored())
 			sub.Close()
+			// This error is small, so it takes more of them to show a leak.
+			for range 10 {
+				failsWith(t, errorOf(sub.Next(t.Context())), mcplisten.ErrCancelled)
+			}
 		}
 	})
 }
