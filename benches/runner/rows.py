@@ -63,7 +63,7 @@ def memory(trial: Trial) -> Figures:
 
 ROWS: dict[str, Callable[[Trial], Figures]] = {
     "burst": partial(burst, "100 URIs", events=200_000, uris=100),
-    "burst-10k": partial(burst, "10,000 URIs", events=100_000, uris=10_000),
+    "burst-10k": partial(burst, "10,000 URIs", events=50_000, uris=10_000),
     "burst-distinct": partial(burst, "all distinct", events=100_000, uris=100, distinct=True),
     "latency-inline": partial(latency, "on the I/O thread", "latency-inline"),
     "latency-thread": partial(latency, "to a host thread", "latency-thread"),
