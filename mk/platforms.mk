@@ -47,8 +47,10 @@ test-old-linux: lib dist server-rust $$(VENV_READY)
 	@DIST_TREE=$(DIST_TREE) OLD_GLIBC=$(OLD_GLIBC) OLD_GLIBC_CC="$(OLD_GLIBC_CC)" \
 		scripts/need $@ $(OLD_GLIBC)/ld-2.17.so -- $(VENV)/bin/pytest tests/platforms/old_linux.py $(PYTEST_ARGS)
 
-# No code of Windows' own depends on a feature, so it is linted without them.
+# No code of Windows' own depends on a feature, so it is linted without them. On that target clippy asks for
+# `const` in a thread_local! that already has it.
 lint-platforms: $(ZIG_READY)
 	@scripts/need $@ $(CROSS_RUST)/cargo -- $(CROSS_ENV) sh -exc '\
-		cargo clippy --locked --no-default-features -Zbuild-std --target $(WINDOWS) -- -D warnings; \
+		cargo clippy --locked --no-default-features -Zbuild-std --target $(WINDOWS) -- -D warnings \
+			-A clippy::missing_const_for_thread_local; \
 		cargo-zigbuild clippy --locked --target $(MACOS) -- -D warnings'
