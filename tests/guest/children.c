@@ -146,11 +146,12 @@ TEST_EACH(a_host_may_reap_every_child_itself, "handler", "ignore", "handler, no 
 
 static void do_nothing(void) {}
 
-TEST(the_hosts_own_children_are_left_for_it_to_reap) {
+TEST_EACH(the_hosts_own_children_are_left_for_it_to_reap, "pidfd", "no pidfd") {
   pid_t child = fork_to(do_nothing);
   EVENTUALLY(!is_running(child));
   kill_the_server_and_listen_again(SERVES);
   CHECK_EQ(wait_for(child), 0);
+  CHECK(!has_children());
 }
 
 TEST_EACH(an_exit_is_noticed_though_a_grandchild_holds_the_pipes, "pidfd", "no pidfd") {

@@ -39,10 +39,11 @@ TEST_EACH(close_waits_for_a_running_callback_and_so_does_a_second_close, EVERY_C
   finish(&second);
 }
 
+static void close_the_client(void *user) { mcp_client_close(((listener *)user)->client); }
+
 static void close_client_and_expect_last_call(void *user) {
-  listener *self = user;
-  mcp_client_close(self->client);
-  CHECK(self->had_last_call);
+  close_the_client(user);
+  CHECK(((listener *)user)->had_last_call);
 }
 
 static bool close_own_and_block(listener *self) {
@@ -62,7 +63,7 @@ TEST_EACH(a_close_waits_for_the_callback_that_closed_first, "sub", "client") {
   finish(&client_close);
 }
 
-TEST_EACH(close_drops_the_backlog, "sub") {
+TEST(close_drops_the_backlog) {
   follow_into_callback(&heard, open_board(), block_until_released);
   touch(heard.client, 5);
   background closer;
@@ -117,12 +118,10 @@ TEST_EACH(two_callbacks_that_close_each_other_do_not_deadlock, "sub", "client") 
   await_last_call(&other, MCP_CANCELLED);
 }
 
-static void close_the_client_when_woken(void *user) { mcp_client_close(((listener *)user)->client); }
-
 TEST_EACH(a_wake_may_close_the_client_and_the_last_calls_follow, EVERY_MODE) {
   footprint before = current_footprint();
   follow(&heard, open_board(), NULL);
-  CHECK_OK(mcp_sub_set_wake(heard.sub, close_the_client_when_woken, &heard, NULL));
+  CHECK_OK(mcp_sub_set_wake(heard.sub, close_the_client, &heard, NULL));
   call_tool(heard.client, "touch", "{\"uri\":\"" BOARD_URI "\"}"); /* The close may come before the answer. */
   await_last_call(&heard, MCP_CANCELLED);
   await_footprint(before);

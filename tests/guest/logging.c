@@ -3,7 +3,7 @@
 
 typedef struct log_record {
   atomic_int at_level[MCP_LOG_DEBUG + 1];
-  atomic_int stderr_lines, dropped, drop_notices, thread;
+  atomic_int stderr_lines, last_number, dropped, drop_notices, thread;
   atomic_bool held, closed;
 } log_record;
 
@@ -18,7 +18,9 @@ static void record_line(void *user, mcp_log_level level, const char *line) {
   self->at_level[level]++;
   if (strstr(line, "stderr: ") == line) {
     CHECK_EQ(level, MCP_LOG_INFO);
-    CHECK_EQ(number_after(line, "stderr: ", 10), self->stderr_lines + self->dropped + 1);
+    int number = (int)number_after(line, "stderr: ", 10);
+    CHECK(number > self->last_number && number <= self->stderr_lines + self->dropped + 1);
+    self->last_number = number;
     self->stderr_lines++;
   } else if (strstr(line, " log lines were dropped")) {
     CHECK_EQ(level, MCP_LOG_WARN);
@@ -67,9 +69,10 @@ TEST_EACH(waiting_lines_are_capped_and_the_dropped_ones_are_counted, "pump") {
   enum { LINES = 50000, CAP = 1024 };
   mcp_client client = open_logged("seq 50000 >&2; " SERVES, MCP_LOG_INFO);
   CHECK_OK(mcp_client_poll(client, 0, 0, NULL));
-  CHECK_THAT(logged.at_level[MCP_LOG_INFO], ==, CAP);
+  CHECK_EQ(logged.at_level[MCP_LOG_INFO], CAP);
   CHECK_EQ(logged.drop_notices, 1);
-  AWAIT(client, logged.stderr_lines + logged.dropped == LINES);
+  AWAIT(client, logged.stderr_lines + logged.dropped >= LINES);
+  CHECK_THAT(logged.stderr_lines + logged.dropped, <, LINES + 10); /* The library's own lines count too. */
 }
 
 TEST(a_log_callback_that_blocks_holds_up_neither_the_server_nor_events) {

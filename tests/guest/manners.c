@@ -78,6 +78,7 @@ TEST(a_server_that_closes_its_input_raises_no_sigpipe) {
   /* Only the first request is passed on, so the second is written to a pipe with no reader. */
   mcp_client client = open_script("read -r first; exec <&-; { echo \"$first\"; sleep 120; } | \"$0\"");
   CHECK_STATUS(read_board(client), MCP_LOST);
+  CHECK_OK(mcp_shutdown(PATIENCE_MS));
   check_no_sigpipe_is_pending();
 }
 

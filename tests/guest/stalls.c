@@ -1,6 +1,7 @@
-/* The slow steps, looking up a name and starting a command, are held here for as long as a case likes. */
+/* The slow steps, looking up a name and starting or stopping a command, are held here for as long as a case likes. */
 #include <dlfcn.h>
 #include <netdb.h>
+#include <signal.h>
 #include <spawn.h>
 
 #include "support/recorders.h"
@@ -23,6 +24,11 @@ int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t
   hold();
   __typeof__(&posix_spawn) real = dlsym(RTLD_NEXT, "posix_spawn");
   return real(child, path, actions, attributes, arguments, environment);
+}
+
+int killpg(pid_t group, int signal_number) {
+  hold();
+  return kill(-group, signal_number);
 }
 
 static answer stalled_read, stalled_listen;
@@ -66,11 +72,13 @@ TEST_EACH(shutdown_does_not_claim_to_be_done_while_a_slow_step_runs, "lookup", "
 }
 
 TEST(closing_does_not_wait_for_a_server_that_will_not_stop) {
-  mcp_client client = open_script("trap '' TERM; echo pid $$ > server; \"$0\"; sleep 120");
+  mcp_client client = open_script("echo pid $$ > server; \"$0\"; sleep 120");
   CHECK_OK(read_board(client));
   pid_t server = (pid_t)number_after(file_text("server"), "pid", 10);
+  holding = true;
   mcp_client_close(client);
   CHECK(is_running(server));
+  holding = false;
   EVENTUALLY(!has_children());
 }
 

@@ -27,10 +27,10 @@ static loaded load(const char *path, const char *url) {
 }
 
 static void unload(loaded plugin) {
-  CHECK(is_mapped(plugin.path));
+  CHECK_THAT(mapping_count(plugin.path), >, 0);
   CHECK(plugin.api->stop());
   CHECK_EQ(dlclose(plugin.handle), 0);
-  CHECK(!is_mapped(plugin.path));
+  CHECK_EQ(mapping_count(plugin.path), 0);
 }
 
 static void reload(void *unused) {
@@ -60,8 +60,10 @@ TEST_EACH(threads_descriptors_and_memory_stay_flat_over_200_reloads, EVERY_WAY) 
   footprint before = current_footprint();
   reload_times(WARM_UP, before);
   long long warm_heap = heap_bytes();
+  int warm_mappings = mapping_count("");
   reload_times(RELOADS, before);
   CHECK_THAT(heap_bytes() - warm_heap, <, 64 << 10);
+  CHECK_THAT(mapping_count("") - warm_mappings, <, RELOADS / 2); /* glibc keeps some stacks and arenas. */
 }
 
 static int free_key_count(void) {
@@ -96,7 +98,7 @@ TEST_EACH(the_editor_may_fork_after_the_unload, "shared", "static", "static tls"
 
 TEST_EACH(the_shared_library_stays_mapped_for_its_threads_to_end_in, "shared") {
   reload(NULL);
-  CHECK(is_mapped("libmcp_listen.so"));
+  CHECK_THAT(mapping_count("libmcp_listen.so"), >, 0);
 }
 
 TEST_EACH(a_second_plugin_is_undisturbed, "shared", "static") {

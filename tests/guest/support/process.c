@@ -69,14 +69,14 @@ bool is_running(pid_t process) {
   return *status && !strstr(status, "(zombie)");
 }
 
-bool is_mapped(const char *file_name) {
+int mapping_count(const char *file_name) {
   FILE *maps = fopen("/proc/self/maps", "re");
   CHECK(maps);
   char line[1024];
-  bool found = false;
-  while (!found && fgets(line, sizeof line, maps)) found = strstr(line, file_name);
+  int count = 0;
+  while (fgets(line, sizeof line, maps)) count += strstr(line, file_name) != NULL;
   fclose(maps);
-  return found;
+  return count;
 }
 
 static bool name_starts_with(pid_t thread, const char *prefix) {

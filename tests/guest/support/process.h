@@ -19,7 +19,8 @@ int thread_count(void);
 int descriptor_count(void);
 bool has_children(void); /* Zombies too. */
 bool is_running(pid_t process);
-bool is_mapped(const char *file_name);
+/* How many memory mappings are of a file with this name; with "", how many there are. */
+int mapping_count(const char *file_name);
 
 /* Lists the threads whose names start with `prefix`, as far as there is room, and counts them all. */
 size_t threads_named(const char *prefix, pid_t *threads, size_t room);
