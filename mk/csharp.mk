@@ -31,8 +31,9 @@ run-csharp-lint:
 .SECONDEXPANSION:
 run-csharp-tests: csharp-is-fresh $$(SERVERS)/rust $$(SERVERS)/python-1.30 $$(MIRROR_SERVER)
 	$(dotnet_here) build $(CSHARP)/Tests --configuration Release --verbosity quiet
-	$(CSHARP_RUN) $(DOTNET) $(CSHARP_TESTS) $(CSHARP_TEST_NAME)
-	$(CSHARP_RUN) scripts/need "test-csharp on Mono" mono -- mono $(CSHARP_TESTS) $(CSHARP_TEST_NAME)
+	$(CSHARP_RUN) timeout -s KILL 900 $(DOTNET) $(CSHARP_TESTS) $(CSHARP_TEST_NAME)
+	$(CSHARP_RUN) scripts/need "test-csharp on Mono" mono -- \
+		timeout -s KILL 900 mono $(CSHARP_TESTS) $(CSHARP_TEST_NAME)
 	$(CSHARP_RUN) $(CSHARP)/check-example.sh $(DOTNET) $(SERVERS)/rust
 
 generate-csharp: $$(VENV_READY)

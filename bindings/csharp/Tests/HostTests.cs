@@ -45,7 +45,7 @@ internal static class HostTests
     public static async Task NothingLeaksOverAHundredThousandEvents()
     {
         using var client = Servers.Stdio();
-        await Consume(client, "warm-up", 10_000);
+        await Consume(client, "warm-up", 5_000);
         var before = BytesInUse();
         await Consume(client, "measured", 100_000);
         var growth = BytesInUse() - before;

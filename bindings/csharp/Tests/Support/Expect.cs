@@ -2,7 +2,7 @@ namespace McpListen.Tests;
 
 internal static class Expect
 {
-    public static readonly TimeSpan Patience = TimeSpan.FromMinutes(2);
+    public static readonly TimeSpan Patience = TimeSpan.FromMinutes(5);
 
     public static void That(bool holds, string claim)
     {

@@ -5,8 +5,10 @@ import Testing
 extension Binding {
     struct Leaks {
         @Test func nothingLeaksOverAHundredThousandEvents() async throws {
-            let client = try Servers.stdio()
-            try await consume(10_000, named: "warm-up", from: client)
+            let server = try HTTPServer()
+            defer { server.kill() }
+            let client = try Client(url: server.url)
+            try await consume(5_000, named: "warm-up", from: client)
             let before = bytesInUse
             try await consume(100_000, named: "measured", from: client)
             let growth = bytesInUse - before

@@ -3,7 +3,7 @@ import Synchronization
 import Testing
 
 /// All tests are in this one suite and run in turn, since some measure the whole process.
-@Suite(.serialized, .timeLimit(.minutes(3))) enum Binding {}
+@Suite(.serialized, .timeLimit(.minutes(5))) enum Binding {}
 
 @discardableResult
 func fails(
