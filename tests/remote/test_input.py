@@ -100,7 +100,7 @@ def test_a_server_that_asks_for_ever_is_given_up_on(server):
     server.on("tools/call", needs(requestState="again", inputRequests={"sure": QUESTION}))
     with fails(Status.LIMIT, str(MAX_ROUNDS)):
         server.client(on_input=agree).call_tool("tool")
-    assert MAX_ROUNDS <= len(server.seen("tools/call")) <= MAX_ROUNDS + 1
+    assert len(server.seen("tools/call")) == 1 + MAX_ROUNDS
 
 
 def test_a_question_with_no_callback_fails_and_names_the_option(server, client):

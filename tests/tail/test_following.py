@@ -59,13 +59,26 @@ def test_a_config_files_servers_are_listed_and_followed_by_name(board, tmp_path)
 
 
 def test_fetch_shows_the_contents_at_the_start_and_after_a_change(board):
-    with Tail(board.url, "--fetch", "--resource", BOARD) as text, Tail(board.url, "-jf", "-r", BOARD) as lines:
-        assert lines.until("initial")["result"]["contents"][0]["text"] == board_text()
-        assert [text.words().split()[0] for _ in range(7)] == ["connected", "initial", *"]]]", "pushed", "polled"]
+    with Tail(board.url, "--json", "--fetch", "-r", BOARD) as tail:
+        assert tail.until("initial")["result"]["contents"][0]["text"] == board_text()
         complete(Client.http(board.url), "design")
-        assert lines.until("changed")["result"]["contents"][0]["text"] == board_text("design")
-        assert text.words() == f"changed {BOARD}"
-        assert [text.line() for _ in range(3)] == ["    [x] design", "    [ ] build", "    [ ] ship"]
+        assert tail.until("changed")["result"]["contents"][0]["text"] == board_text("design")
+
+
+@pytest.mark.parametrize(
+    ("option", "label", "lines"),
+    [
+        (f"--resource={BOARD}", BOARD, board_text().splitlines()),
+        ("--resource=board://logo", "board://logo", ["(6 bytes)"]),
+        ("--prompts", "prompts list", ["standup"]),
+    ],
+    ids=["text", "a blob", "a list"],
+)
+def test_fetch_indents_the_contents_for_a_person(board, option, label, lines):
+    with Tail(board.url, "--fetch", option) as tail:
+        tail.line()
+        assert tail.words() == f"initial {label}"
+        assert [tail.line() for _ in lines] == [f"    {line}" for line in lines]
 
 
 def test_a_resource_that_cannot_be_read_is_shown_with_the_reason(board):
