@@ -80,6 +80,12 @@ def test_an_older_server_that_echoes_the_id_in_its_refusal_is_recognised(scripte
         server.client().listen(BOARD)
 
 
+def test_an_older_server_that_answers_with_an_empty_stream_is_recognised(scripted):
+    server = scripted("http", revision=OLDER, stateless=True)
+    server.once("*", lambda request: request.finish())
+    assert server.client().list_tools().items == []
+
+
 def test_an_older_command_that_ignores_discovery_is_initialized_after_a_while(scripted):
     server = scripted("stdio", revision=OLDER)
     server.hold(DISCOVER)

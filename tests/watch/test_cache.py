@@ -36,7 +36,7 @@ def test_a_fresh_read_is_not_asked_for_again(client, server):
     assert len(server.seen(READ)) == 2
 
 
-@pytest.mark.parametrize("ttl_ms", [0, -1, None])
+@pytest.mark.parametrize("ttl_ms", [0, -1, None, "soon"])
 def test_without_a_positive_ttl_nothing_is_cached(client, server, ttl_ms):
     server.ttl_ms = ttl_ms
     client.read(BOARD)

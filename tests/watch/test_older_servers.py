@@ -196,20 +196,13 @@ def test_a_call_that_finds_the_session_expired_succeeds_in_a_new_one_and_watches
 
 
 @over_http
-def test_a_get_stream_that_ends_without_event_ids_is_a_gap(client, server):
+def test_a_get_stream_that_ends_is_a_gap_which_the_session_outlives(client, server):
     watch = synced_watch(client, BOARD)
     server.expect("GET").finish()
-    assert resynced(BOARD) in watch.until_synced()
-    assert_live_and_empty(watch, server)
-
-
-@over_http
-def test_the_session_and_its_state_outlive_a_get_stream(client, server):
-    watch = synced_watch(client, BOARD)
-    server.expect("GET").finish()
-    watch.until_synced()
-    client.call_tool("ship")
-    assert server.expect("tools/call").session_id == "session-1"
+    watch.until(resynced(BOARD))
+    server.touch(BOARD)
+    watch.until(updated(BOARD))
+    assert list(server.sessions) == ["session-1"]
 
 
 @over_http
@@ -304,12 +297,12 @@ def test_a_server_that_changes_its_revision_while_watched_is_followed(client, se
 
 
 @over_http
-def test_a_polled_server_that_is_upgraded_is_followed(client, server):
+def test_a_stateless_server_that_is_upgraded_is_polled_no_more(client, server):
     server.stateless = True
-    watch = synced_watch(client, BOARD, fetch=True)
+    watch = synced_watch(client, BOARD)
+    assert watch.polled() == items(BOARD)
     server.revision = CURRENT
-    server.change(BOARD, "upgraded")
-    wait_until(lambda: (result := watch.next().result) and result.text == "upgraded")
+    wait_until(lambda: (watch.honored(), watch.polled()) == (items(BOARD), items()))
 
 
 @over_http
