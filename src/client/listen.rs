@@ -26,6 +26,8 @@ const BYTES_PER_EVENT: usize = 256;
 pub(super) trait Follower: 'static {
     fn acknowledged(&self, id: u64, honored: Arc<Filter>);
     fn changed(&self, item: Item<&str>);
+    /// Only on an older server, which a plain subscription refuses.
+    fn may_have_missed(&self) {}
 }
 
 /// An acknowledged stream. Dropping `task` unsubscribes.
@@ -58,6 +60,10 @@ impl Client {
                 Notice::Acknowledged { id, honored } if !is_acknowledged.replace(true) => {
                     client.cache.borrow_mut().note_gap(&filter);
                     follower.acknowledged(id, narrow(&filter, &honored));
+                }
+                Notice::Gap => {
+                    client.cache.borrow_mut().note_gap(&filter);
+                    follower.may_have_missed();
                 }
                 _ => {}
             }

@@ -20,7 +20,7 @@ use crate::sync::OnDrop;
 use crate::transport::task::by_size;
 use crate::transport::{Level, Notice, Sink};
 
-const MOST_PAGES: usize = 100_000;
+const MOST_PAGES: usize = 20_000;
 const MOST_INPUT_ROUNDS: usize = 10;
 
 pub enum Query {
@@ -50,10 +50,11 @@ impl Client {
                 if let Item::Resource(uri) = &item {
                     panic_point("task", uri);
                 }
-                if let Some(answer) = self.cache().get(&item).filter(|_| !asking.bypass_cache) {
-                    return Ok(answer);
-                }
-                let outcome = self.fetch(&item, sink.as_ref()).await;
+                let cached = self.cache().get(&item).filter(|_| !asking.bypass_cache);
+                let outcome = match cached {
+                    Some(answer) => Ok(answer),
+                    None => self.fetch(&item, sink.as_ref()).await,
+                };
                 self.tell_watches(&item, &outcome);
                 outcome
             }
@@ -120,6 +121,7 @@ impl Client {
             }
             request = Request::new(method).with("cursor", &cursor);
             if let Some(cursor) = cursors.replace(cursor) {
+                let cursor = self.context.secrets.borrow().hide(&cursor);
                 return Err(Error::protocol(format!("{method} never ends: the cursor `{}` repeats", excerpt(&cursor))));
             }
         }

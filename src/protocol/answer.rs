@@ -57,7 +57,7 @@ pub enum Parsed {
 struct Members<'a> {
     #[serde(borrow)]
     result_type: Option<Loose<'a>>,
-    ttl_ms: Option<f64>,
+    ttl_ms: Option<&'a RawValue>,
     is_error: Option<bool>,
     next_cursor: Option<String>,
     input_requests: Option<BTreeMap<String, InputRequest>>,
@@ -117,7 +117,9 @@ pub fn parse(method: &str, mut json: String) -> Result<Parsed> {
 
 impl Answer {
     fn fill(&mut self, method: &str, members: Members<'_>, json: &str) -> Result<()> {
-        self.ttl = Duration::try_from_secs_f64(members.ttl_ms.unwrap_or(0.0) / 1000.0).unwrap_or_default();
+        // A hint that makes no sense only means that nothing is cached.
+        let ttl_ms: Option<f64> = members.ttl_ms.and_then(|ttl| ttl.get().parse().ok());
+        self.ttl = Duration::try_from_secs_f64(ttl_ms.unwrap_or(0.0) / 1000.0).unwrap_or_default();
         self.is_error = members.is_error == Some(true);
         self.next_cursor = members.next_cursor;
         let list = match (listing_of(method), method) {

@@ -49,6 +49,14 @@ pub struct Error {
     pub session_expired: bool,
 }
 
+impl std::fmt::Display for Error {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
 impl Error {
     pub fn new(status: Status, message: impl Into<String>) -> Self {
         Self {

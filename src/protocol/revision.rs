@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::request::DISCOVER;
+use super::request::{DISCOVER, LISTEN, Request};
 use super::{Error, Listing, Result, Status, code, excerpt};
 
 pub const CURRENT: &str = "2026-07-28";
@@ -42,7 +42,7 @@ impl Age {
             Err(error) => match error.rpc_code {
                 code::UNSUPPORTED_VERSION => Self::offered_in(&error),
                 code::HEADER_MISMATCH | code::MISSING_CAPABILITY => Ok(Self::Current),
-                _ if error.status == Status::Rejected => Ok(Self::OLDER),
+                _ if error.status == Status::Rejected || is_empty_stream(&error) => Ok(Self::OLDER),
                 _ => Err(error),
             },
         }
@@ -75,6 +75,11 @@ fn none_shared(offered: &[String]) -> Error {
     Error::new(Status::Unsupported, message)
 }
 
+/// How some older servers answer a method that they do not know.
+pub fn is_empty_stream(failure: &Error) -> bool {
+    failure.status == Status::Lost && failure.http_status == 200
+}
+
 /// What the failure of a current request over HTTP says about the server's age.
 #[derive(Debug, PartialEq)]
 pub enum Hint {
@@ -86,14 +91,15 @@ pub enum Hint {
     Ambiguous,
 }
 
-pub fn hint(method: &str, failure: &Error) -> Result<Hint> {
-    let is_new_method = method == super::request::LISTEN || method == DISCOVER;
+pub fn hint(request: &Request, failure: &Error) -> Result<Hint> {
+    let is_new_method = request.method == LISTEN || request.method == DISCOVER;
     Ok(match (failure.rpc_code, failure.http_status) {
         (code::UNSUPPORTED_VERSION, _) => match Age::offered_in(failure)? {
             Age::Current => Hint::None,
             Age::Older(revision) => Hint::Older(revision),
         },
         (code::HEADER_MISMATCH | code::MISSING_CAPABILITY, _) => Hint::None,
+        _ if is_empty_stream(failure) && request.is_repeatable() => Hint::Ambiguous,
         _ if failure.status != Status::Rejected => Hint::None,
         (_, 408 | 413 | 429 | 500..) => Hint::None,
         // A current server says this with 404.

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::VecDeque;
 
+use serde_json::Value;
+
 use super::Error;
 
 /// A shorter value is no credential, and hiding every "1" or "true" would garble messages.
@@ -47,6 +49,15 @@ impl Secrets {
     }
 
     pub fn hide_in(&self, error: Error) -> Error {
-        Error { message: self.hide(&error.message), data: error.data.as_deref().map(|data| self.hide(data)), ..error }
+        let data = error.data.and_then(|data| self.hide_in_json(data));
+        Error { message: self.hide(&error.message), data, ..error }
+    }
+
+    /// `None` if it cannot be shown: it is too deep to check, or hiding a number has left no JSON.
+    fn hide_in_json(&self, json: String) -> Option<String> {
+        // Written anew, so that no escape disguises a secret.
+        let plain = serde_json::from_str::<Value>(&json).ok()?.to_string();
+        let hidden = self.hide(&plain);
+        if hidden == plain { Some(json) } else { serde_json::from_str::<Value>(&hidden).is_ok().then_some(hidden) }
     }
 }

@@ -21,8 +21,13 @@ use crate::protocol::{Filter, Item, Result, code};
 
 /// A message that belongs to a request and comes before its result.
 pub enum Notice<'a> {
-    Acknowledged { id: u64, honored: Filter },
+    Acknowledged {
+        id: u64,
+        honored: Filter,
+    },
     Changed(Item<&'a str>),
+    /// An older server's stream goes on, but a change may have been missed.
+    Gap,
     Progress(Progress),
 }
 
@@ -32,6 +37,9 @@ pub type Sink = Rc<dyn Fn(Notice<'_>)>;
 pub trait Transport {
     /// Sends a request, hands its notices to `sink`, and gives its result as JSON. Dropping the future cancels it.
     fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<String>>;
+
+    /// Whether the server was last found to be an older one.
+    fn is_older(&self) -> bool;
 
     /// Whether arguments marked `x-mcp-header` travel as headers.
     fn mirrors_arguments(&self) -> bool {

@@ -94,9 +94,8 @@ impl Watch {
             return due;
         }
         *suspicion = Suspicion { reason: None, last_sweep: Some(now) };
-        let is_watched_uri =
-            |(item, source): &(&Item, Source)| matches!(item, Item::Resource(_)) && *source != Source::Stray;
-        let uris: Vec<Item> = state.ledger.items().filter(is_watched_uri).map(|(item, _)| item.clone()).collect();
+        let watched = state.ledger.items().filter(|(_, account)| account.source != Source::Stray).map(|(item, _)| item);
+        let uris: Vec<Item> = watched.filter(|item| matches!(item, Item::Resource(_))).cloned().collect();
         uris.iter().for_each(|item| self.implicate(state, item.borrowed(), reason));
         None
     }

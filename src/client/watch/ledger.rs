@@ -46,6 +46,8 @@ pub struct Account {
     pub source: Source,
     /// Of what the consumer was last told.
     pub digest: Option<u64>,
+    /// A stream for it was refused, so it does not share one with the others again.
+    pub was_refused: bool,
     /// Reads that have failed in a row.
     pub failures: u32,
     /// `Pace::answers` at the last of them.
@@ -57,7 +59,15 @@ pub struct Account {
 
 impl Account {
     fn new(source: Source) -> Self {
-        Self { source, digest: None, failures: 0, answers_at_failure: 0, wanted: None, phase: Phase::Idle }
+        Self {
+            source,
+            digest: None,
+            was_refused: false,
+            failures: 0,
+            answers_at_failure: 0,
+            wanted: None,
+            phase: Phase::Idle,
+        }
     }
 
     fn tally(&self) -> Tally {
@@ -114,8 +124,8 @@ impl Ledger {
         self.tally.unreported == 0
     }
 
-    pub fn items(&self) -> impl Iterator<Item = (&Item, Source)> {
-        self.accounts.iter().map(|(item, account)| (item, account.source))
+    pub fn items(&self) -> impl Iterator<Item = (&Item, &Account)> {
+        self.accounts.iter()
     }
 
     /// The watched URIs that `uri` starts with, but for itself.
@@ -165,11 +175,15 @@ impl Ledger {
         });
     }
 
-    /// Forgets all but what the consumer was last told.
+    /// Forgets all that held for one connection.
     pub fn unassign_all(&mut self) {
         self.accounts.retain(|_, account| account.source != Source::Stray);
         for account in self.accounts.values_mut() {
-            *account = Account { digest: account.digest, ..Account::new(Source::Unassigned) };
+            *account = Account {
+                digest: account.digest,
+                was_refused: account.was_refused,
+                ..Account::new(Source::Unassigned)
+            };
         }
         self.ready.clear();
         self.resting.clear();

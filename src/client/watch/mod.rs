@@ -67,6 +67,7 @@ struct Connection {
     pace: reads::Pace,
     suspicion: changes::Suspicion,
     up_since: Option<Instant>,
+    is_to_older_server: bool,
     is_synced: bool,
     failure: Option<Error>,
 }

@@ -64,6 +64,9 @@ impl Watch {
     }
 
     fn finish_read(&self, state: &mut State, item: &Item, outcome: Result<Arc<Answer>>) {
+        if outcome.is_ok() && state.connection.is_to_older_server && !self.client.transport.is_older() {
+            return self.fail(state, Error::lost("the server has been upgraded, and may now push what was polled"));
+        }
         let Some(reason) = state.ledger.reason_of_read(item.borrowed()) else { return };
         let Some(account) = state.ledger.account(item.borrowed()) else { return };
         let (source, pace) = (account.source, &mut state.connection.pace);

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::ledger::{Reason, Source};
+use super::ledger::{Account, Reason, Source};
 use super::{State, Watch};
 use crate::client::listen::Follower;
 use crate::client::queue::Cue;
@@ -71,8 +71,14 @@ impl Watch {
         streams.run_of_additions = None;
 
         let merges = streams.open.len() >= MOST_STREAMS;
-        let belongs = |source| source == Source::Unassigned || (merges && matches!(source, Source::Pushed(_)));
-        let items = state.ledger.items().filter(|(_, source)| belongs(*source)).map(|(item, _)| item.clone());
+        let is_unassigned = |account: &Account| account.source == Source::Unassigned;
+        let of_refused = state.ledger.items().all(|(_, account)| !is_unassigned(account) || account.was_refused);
+        let belongs = |account: &Account| match account.source {
+            Source::Unassigned => account.was_refused == of_refused,
+            Source::Pushed(_) => merges && !of_refused,
+            _ => false,
+        };
+        let items = state.ledger.items().filter(|(_, account)| belongs(account)).map(|(item, _)| item.clone());
         state.streams_opened += 1;
         let number = state.streams_opened;
         let lookout = Lookout { watch: Rc::clone(self), number, filter: Arc::new(items.collect()) };
@@ -99,10 +105,12 @@ impl Lookout {
         };
         let (Ok(ending) | Err(ending)) = contained(following).await;
         let state = &mut *self.watch.state.borrow_mut();
-        let has_no_listen = ending.status == Status::Rejected && ending.rpc_code == code::METHOD_NOT_FOUND;
+        let is_refused = ending.status == Status::Rejected && !ending.retryable;
+        // If the server has no listen at all, or refuses only an addition, which must not cost the others their stream.
+        let polls_instead = ending.rpc_code == code::METHOD_NOT_FOUND || state.connection.up_since.is_some();
         match state.connection.streams.find(self.number) {
             None => {}
-            Some(Stream { carried: None, .. }) if has_no_listen => self.assign(state, &Filter::default()),
+            Some(Stream { carried: None, .. }) if is_refused && polls_instead => self.assign(state, None),
             Some(_) => self.watch.fail(state, ending),
         }
     }
@@ -125,10 +133,12 @@ impl Lookout {
     }
 
     /// Every item gets a resync. That includes those of a merge, since a closed stream may lose what was in flight.
-    fn assign(&self, state: &mut State, honored: &Filter) {
+    /// `honored` is `None` if the stream was refused, and then the streams that it was to merge stay.
+    fn assign(&self, state: &mut State, honored: Option<&Filter>) {
         let watch = &self.watch;
         if state.connection.up_since.is_none() {
             state.connection.up_since = Some(Instant::now());
+            state.connection.is_to_older_server = watch.client.transport.is_older();
             // It would be overtaken by the resyncs that it has to follow.
             watch.shared.queue.withdraw(&Cue::Synced);
         }
@@ -137,10 +147,20 @@ impl Lookout {
         for item in self.filter.items() {
             match state.ledger.source(item.borrowed()) {
                 None | Some(Source::Stray) => continue,
+                Some(Source::Pushed(_)) if honored.is_none() => continue,
                 Some(Source::Pushed(earlier)) => state.connection.streams.release(earlier),
                 Some(_) => {}
             }
-            let source = if honored.contains(item.borrowed()) { Source::Pushed(self.number) } else { unpushed };
+            state
+                .ledger
+                .account(item.borrowed())
+                .into_iter()
+                .for_each(|account| account.was_refused = honored.is_none());
+            let source = if honored.is_some_and(|honored| honored.contains(item.borrowed())) {
+                Source::Pushed(self.number)
+            } else {
+                unpushed
+            };
             carried += usize::from(source != unpushed);
             state.ledger.assign(item.borrowed(), source);
             watch.shared.record(&item, source);
@@ -157,7 +177,16 @@ impl Follower for Lookout {
     fn acknowledged(&self, _id: u64, honored: Arc<Filter>) {
         let state = &mut *self.watch.state.borrow_mut();
         if state.connection.streams.find(self.number).is_some() {
-            self.assign(state, &honored);
+            self.assign(state, Some(&honored));
+        }
+    }
+
+    fn may_have_missed(&self) {
+        let state = &mut *self.watch.state.borrow_mut();
+        for item in self.filter.items() {
+            if state.ledger.source(item.borrowed()) == Some(Source::Pushed(self.number)) {
+                self.watch.report(state, item.borrowed(), Reason::Resync);
+            }
         }
     }
 

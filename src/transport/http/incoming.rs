@@ -63,7 +63,9 @@ impl Incoming {
         let mut found = None;
         let _ = Decoder::default().decode(&body, &mut |message| found = refusal(message));
         let is_page = media_type(self.headers()).eq_ignore_ascii_case("text/html");
-        (found, if is_page { String::new() } else { String::from_utf8_lossy(&body).into_owned() })
+        let text = String::from_utf8_lossy(&body);
+        let title = || Some(text.split_once("<title>")?.1.split_once("</title>")?.0);
+        (found, if is_page { title().unwrap_or_default() } else { &text }.to_owned())
     }
 
     pub fn headers(&self) -> &HeaderMap {
@@ -131,7 +133,7 @@ impl Incoming {
 
     /// The outcome of the request whose answer `read` has read.
     pub fn conclude(mut self, outcome: Option<Result<String>>) -> Result<String> {
-        let outcome = outcome.ok_or_else(|| Error::lost("the server ended the stream without a result"))?;
+        let outcome = outcome.unwrap_or_else(|| Err(Error::lost("the server ended the stream without a result")));
         let (http_status, retry_after) = (self.body.status().as_u16(), failure::retry_after(self.headers()));
         if self.is_stream() {
             spawn_local(async move { timeout(END_TIMEOUT, self.read_whole(ERROR_BODY_BYTES)).await.is_ok() });

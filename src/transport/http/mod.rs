@@ -6,6 +6,7 @@ mod incoming;
 mod lanes;
 mod link;
 mod parcel;
+mod resolver;
 mod session;
 #[cfg(feature = "tls")]
 mod tls;
@@ -28,7 +29,7 @@ use super::task::Flight;
 use super::{Context, Sink, Transport, insisting};
 use crate::protocol::message::Message;
 use crate::protocol::request::{DISCOVER, Request};
-use crate::protocol::revision::{Age, Hint, OLDER, hint};
+use crate::protocol::revision::{Age, Hint, OLDER, hint, is_empty_stream};
 use crate::protocol::{Error, Result, Status, code};
 
 /// Callers have their own timeouts. This one frees later callers from an `initialize` that is never answered.
@@ -55,8 +56,9 @@ impl HttpServer {
         if let Some(Age::Older(revision)) = self.pinned() {
             return Box::pin(self.ask_older(revision, request, sink, None)).await;
         }
-        // A listen always tries the current way first, and so notices an upgrade.
-        if let Some(session) = self.session.peek().filter(|session| session.is_alive() && request.listen.is_none()) {
+        // A listen tries the current way first, and so notices an upgrade, unless an open stream shows there was none.
+        let serves = |session: &Rc<Session>| session.is_alive() && (request.listen.is_none() || session.is_pushing());
+        if let Some(session) = self.session.peek().filter(serves) {
             match Box::pin(session.exchange(request, sink)).await {
                 Err(error) if error.session_expired => {}
                 outcome => return outcome,
@@ -87,7 +89,7 @@ impl HttpServer {
 
     /// Tries the older way if `failure` hints at it. Only an answered `initialize` settles that the server is older.
     async fn reconsider(&self, request: &Request, sink: Option<&Sink>, failure: Error) -> Result<String> {
-        let revision = match hint(&request.method, &failure)? {
+        let revision = match hint(request, &failure)? {
             Hint::Older(_) if self.pinned().is_some() && failure.echoed_id => {
                 return Err(failure.recast(Status::Unsupported));
             }
@@ -133,6 +135,10 @@ impl HttpServer {
             return Error { message: message.into(), ..error.recast(Status::Unsupported) };
         }
         match first_failure {
+            Some(failure) if is_empty_stream(&failure) => {
+                let advice = "an early server that this has upset needs a restart, and the `revision` option set";
+                Error { message: format!("{}; {advice}", failure.message), ..failure }
+            }
             Some(failure) if error.status != Status::Unsupported => failure,
             _ if error.rpc_code == code::UNSUPPORTED_VERSION => error.recast(Status::Unsupported),
             _ => error,
@@ -157,8 +163,12 @@ impl Transport for HttpServer {
         Box::pin(self.route(request, sink))
     }
 
+    fn is_older(&self) -> bool {
+        self.session.peek().is_some()
+    }
+
     fn mirrors_arguments(&self) -> bool {
-        self.session.peek().is_none()
+        !self.is_older()
     }
 
     fn credentials(&self) -> u64 {

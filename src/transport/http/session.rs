@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 use super::incoming::Incoming;
 use super::link::{Link, Outgoing, PROTOCOL_VERSION};
 use crate::protocol::message::Message;
-use crate::protocol::request::{self, INITIALIZE, Request};
+use crate::protocol::request::{self, CALL_TOOL, INITIALIZE, Request};
 use crate::protocol::sse::Resume;
 use crate::protocol::{Error, Result, Status, code};
 use crate::sync::OnDrop;
@@ -44,13 +44,20 @@ struct Shared {
     inbox: Inbox,
     id: RefCell<Option<HeaderValue>>,
     revision: Cell<Option<&'static str>>,
+    is_pushing: Cell<bool>,
     cause_of_end: RefCell<Option<Error>>,
 }
 
 impl OlderLink {
     pub fn over(link: Rc<Link>, inbox: Inbox) -> Rc<dyn Channel> {
-        let session =
-            Shared { link, inbox, id: RefCell::default(), revision: Cell::default(), cause_of_end: RefCell::default() };
+        let session = Shared {
+            link,
+            inbox,
+            id: RefCell::default(),
+            revision: Cell::default(),
+            is_pushing: Cell::default(),
+            cause_of_end: RefCell::default(),
+        };
         Rc::new(Self { session: Rc::new(session), push: Flight::default() })
     }
 }
@@ -66,9 +73,17 @@ impl Channel for OlderLink {
 
     fn open_push(&self) -> LocalBoxFuture<'_, Result<bool>> {
         Box::pin(async {
-            let reader = self.push.get(Option::is_some, || Rc::clone(&self.session).open_push()).await?;
-            self.session.cause_of_end.borrow().clone().map_or(Ok(reader.is_some()), Err)
+            let reader = self.push.get(|_| self.is_pushing(), || Rc::clone(&self.session).open_push()).await?;
+            match self.session.cause_of_end.borrow().clone() {
+                Some(cause) => Err(cause),
+                None if reader.is_some() && !self.is_pushing() => Err(stream_ended()),
+                None => Ok(reader.is_some()),
+            }
         })
+    }
+
+    fn is_pushing(&self) -> bool {
+        self.session.is_pushing.get()
     }
 
     fn agree_on(&self, revision: &'static str) {
@@ -103,7 +118,7 @@ impl Shared {
     }
 
     fn end(&self, cause: Error) {
-        self.inbox.report_gap(&cause);
+        self.inbox.report_loss(&cause);
         self.cause_of_end.replace(Some(cause));
     }
 
@@ -127,16 +142,19 @@ impl Shared {
             self.id.replace(incoming.headers().get(SESSION_ID).cloned());
         }
         let take = |message: Message<'_>| receive(self.inbox.offer(message)?, id, sink);
-        match self.read_resuming(&mut incoming, false, take).await {
-            Ok(outcome) => incoming.conclude(outcome),
-            Err(error) => {
-                // A notification may travel on any stream.
-                if incoming.is_stream() && error.status == Status::Protocol {
-                    self.inbox.report_gap(&error);
-                }
-                Err(error)
+        // A tool may send its notifications on its own stream, so leaving that unfinished may lose some.
+        let may_carry_changes = incoming.is_stream() && request.method == CALL_TOOL;
+        let suspect_gap = || {
+            if may_carry_changes {
+                self.inbox.report_gap();
             }
+        };
+        let unfinished = OnDrop::new(suspect_gap);
+        let outcome = self.read_resuming(&mut incoming, false, take, suspect_gap).await?;
+        if outcome.is_some() {
+            unfinished.disarm();
         }
+        incoming.conclude(outcome)
     }
 
     /// The spec says 404 for a session that is gone. Many servers say 400, and so does one that has been upgraded.
@@ -151,11 +169,13 @@ impl Shared {
     }
 
     /// Like `Incoming::read`, but asks for the rest of a stream whose events have ids. That is not sending twice.
+    /// The server need not replay what it sent in the meantime.
     async fn read_resuming<T>(
         &self,
         incoming: &mut Incoming,
         is_lasting: bool,
         take: impl Fn(Message<'_>) -> Option<T>,
+        on_resumed: impl Fn(),
     ) -> Result<Option<T>> {
         loop {
             let outcome = incoming.read(is_lasting, &take).await;
@@ -168,6 +188,7 @@ impl Shared {
             *incoming = self.get(resume).await.map_err(|error| {
                 Error::lost(format!("the stream was cut and could not be resumed: {}", error.message))
             })?;
+            on_resumed();
         }
     }
 
@@ -192,7 +213,10 @@ impl Shared {
             return Ok(None);
         }
         match self.get(Resume::default()).await {
-            Ok(incoming) => Ok(Some(Rc::new(Task::spawn(self.read_push(incoming))))),
+            Ok(incoming) => {
+                self.is_pushing.set(true);
+                Ok(Some(Rc::new(Task::spawn(self.read_push(incoming)))))
+            }
             // Either the session is gone or there is no route for GET.
             Err(error) if matches!(error.http_status, 400 | 404) => {
                 match self.call(&Request::new("ping"), None).await {
@@ -213,7 +237,13 @@ impl Shared {
 
     async fn read_push(self: Rc<Self>, mut incoming: Incoming) {
         let take = |message: Message<'_>| self.inbox.offer(message).and(None::<()>);
-        let cause = contained(self.read_resuming(&mut incoming, true, take)).await.err();
-        self.end(cause.unwrap_or_else(|| Error::lost("the server ended its stream of notifications")));
+        let cause = contained(self.read_resuming(&mut incoming, true, take, || self.inbox.report_gap())).await.err();
+        // The session goes on: it may hold state of the host's, and a proxy cuts a quiet stream every minute.
+        self.is_pushing.set(false);
+        self.inbox.report_loss(&cause.unwrap_or_else(stream_ended));
     }
+}
+
+fn stream_ended() -> Error {
+    Error::lost("the server ended its stream of notifications")
 }

@@ -6,7 +6,7 @@
 mod audience;
 mod questions;
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::HashSet;
 use std::rc::{Rc, Weak};
 use std::sync::Arc;
@@ -37,6 +37,9 @@ pub trait Channel {
     fn send(&self, message: Vec<u8>) -> LocalBoxFuture<'_, Result<()>>;
     /// Makes ready for messages that the server sends unasked. `false` if it cannot send any.
     fn open_push(&self) -> LocalBoxFuture<'_, Result<bool>>;
+    fn is_pushing(&self) -> bool {
+        self.is_alive()
+    }
     fn agree_on(&self, _revision: &'static str) {}
     fn is_alive(&self) -> bool;
 }
@@ -60,9 +63,17 @@ impl Inbox {
         None
     }
 
-    /// A notification may have been missed.
-    pub fn report_gap(&self, cause: &Error) {
+    /// A notification may have been missed, but more will come.
+    pub fn report_gap(&self) {
         if let Some(session) = self.0.upgrade() {
+            session.audience.tell_of_gap();
+        }
+    }
+
+    /// Ends every listen.
+    pub fn report_loss(&self, cause: &Error) {
+        if let Some(session) = self.0.upgrade() {
+            session.may_have_forgotten.set(true);
             session.audience.dismiss_all(cause);
         }
     }
@@ -76,6 +87,8 @@ pub struct Session {
     questions: Questions,
     /// The URIs that the server has agreed to. Held while changing that, so no unsubscribe overtakes a subscribe.
     subscribed: Mutex<HashSet<Text>>,
+    /// After a loss, `subscribed` is not trusted.
+    may_have_forgotten: Cell<bool>,
 }
 
 impl Session {
@@ -91,6 +104,7 @@ impl Session {
             audience: Audience::default(),
             questions: Questions::default(),
             subscribed: Mutex::default(),
+            may_have_forgotten: Cell::new(false),
         });
         let Self { context, channel, .. } = &*session;
         let initialize = Request::initialize(&context.settings.identity, revision);
@@ -108,6 +122,10 @@ impl Session {
 
     pub fn is_alive(&self) -> bool {
         self.channel.is_alive()
+    }
+
+    pub fn is_pushing(&self) -> bool {
+        self.channel.is_pushing()
     }
 
     fn greeting(&self) -> &Greeting {
@@ -135,7 +153,7 @@ impl Session {
         let id = self.context.next_id();
         let dismissed = self.audience.admit(id, Arc::clone(filter), Rc::clone(sink));
         let _leave = OnDrop::new(|| {
-            self.audience.leave(id);
+            self.audience.leave(id, filter);
             if filter.has_uris() {
                 spawn_local(Self::unsubscribe_unwanted(Rc::downgrade(self), Arc::clone(filter)));
             }
@@ -156,6 +174,9 @@ impl Session {
 
     async fn subscribe(&self, filter: &Filter, honored: &mut Filter) -> Result<()> {
         let mut subscribed = self.subscribed.lock().await;
+        if self.may_have_forgotten.take() {
+            subscribed.clear();
+        }
         let missing: Vec<&Text> = filter.uris().filter(|uri| !subscribed.contains(*uri)).collect();
         let mut answers = stream::iter(missing)
             .map(|uri| async move { (uri, self.call_about("resources/subscribe", uri).await) })
@@ -180,10 +201,13 @@ impl Session {
             // Not held from one URI to the next, so that a closed client's session ends at once.
             let Some(session) = session.upgrade().filter(|session| session.is_alive()) else { return };
             let mut subscribed = session.subscribed.lock().await;
-            if session.audience.wants(uri) || !subscribed.remove(uri) {
-                continue;
+            if !session.audience.wants(uri) && subscribed.remove(uri) {
+                let answer = timeout(UNSUBSCRIBE_TIMEOUT, session.call_about("resources/unsubscribe", uri)).await;
+                if !matches!(answer, Ok(Ok(_))) {
+                    continue;
+                }
             }
-            let _ = timeout(UNSUBSCRIBE_TIMEOUT, session.call_about("resources/unsubscribe", uri)).await;
+            session.audience.leftovers.borrow_mut().remove(uri);
         }
     }
 

@@ -68,6 +68,10 @@ impl Transport for StdioServer {
         })
     }
 
+    fn is_older(&self) -> bool {
+        self.connection.peek().is_some_and(|connection| connection.session.is_some())
+    }
+
     fn cause_of_silence(&self) -> String {
         let program = &self.launcher.command.program;
         match self.connection.peek() {

@@ -117,7 +117,7 @@ impl Pipe {
             let _ = route.finish.send(Err(cause.clone()));
         }
         if let Some(inbox) = &*self.inbox.borrow() {
-            inbox.report_gap(cause);
+            inbox.report_loss(cause);
         }
     }
 
