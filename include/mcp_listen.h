@@ -183,7 +183,8 @@ typedef void (*mcp_token_fn)(void *user, const char *challenge, mcp_reply reply)
 // Passes on a server's request for input, such as "elicitation/create". The texts are borrowed.
 typedef void (*mcp_input_fn)(void *user, const char *method, const char *params_json, mcp_reply reply);
 
-// A client's very last callback, where `callbacks` says. `user` may be freed in it.
+// A client's very last callback, where `callbacks` says. `user` may be freed in it. Any call that would
+// wait gives MCP_CANCELLED there.
 typedef void (*mcp_close_fn)(void *user);
 
 // Options that do not apply to the client's transport are ignored.
@@ -341,7 +342,8 @@ typedef void (*mcp_listen_fn)(void *user, mcp_status status, const mcp_sub *sub,
 
 // Called with MCP_OK and a borrowed event for as long as it returns true, one call at a time. There is exactly one
 // last call, in which `user` may be freed: the one that returns false (the subscription stays open), or one with the
-// ending's status and borrowed error.
+// ending's status and borrowed error. In a last call that another's close has caused, any call that would wait gives
+// MCP_CANCELLED.
 typedef bool (*mcp_event_fn)(void *user, mcp_status status, const mcp_event *event, const mcp_error *error);
 
 // Says that mcp_sub_next(sub, 0) may newly have something to say. It runs on any thread, and must not wait.

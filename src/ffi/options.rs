@@ -69,7 +69,8 @@ pub type mcp_input_fn = Option<
     unsafe extern "C" fn(user: *mut c_void, method: *const c_char, params_json: *const c_char, reply: mcp_reply),
 >;
 
-/// A client's very last callback, where `callbacks` says. `user` may be freed in it.
+/// A client's very last callback, where `callbacks` says. `user` may be freed in it. Any call that would
+/// wait gives MCP_CANCELLED there.
 pub type mcp_close_fn = Option<unsafe extern "C" fn(user: *mut c_void)>;
 
 /// Options that do not apply to the client's transport are ignored.

@@ -28,7 +28,8 @@ pub type mcp_listen_fn =
 
 /// Called with MCP_OK and a borrowed event for as long as it returns true, one call at a time. There is exactly one
 /// last call, in which `user` may be freed: the one that returns false (the subscription stays open), or one with the
-/// ending's status and borrowed error.
+/// ending's status and borrowed error. In a last call that another's close has caused, any call that would wait gives
+/// MCP_CANCELLED.
 pub type mcp_event_fn = Option<
     unsafe extern "C" fn(
         user: *mut c_void,

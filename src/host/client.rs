@@ -115,9 +115,12 @@ impl Client {
         self.begin_closing();
         if !callback::is_inside() {
             self.settle(None);
+            callback::run_deferred();
         } else if self.dispatcher.pump().is_some() {
-            // Nobody will poll a closed client, so this thread makes its last calls once it can.
-            callback::defer(move || _ = self.settle(None));
+            // Nobody will poll a closed client, so this thread makes its last calls once it can. The I/O thread never can.
+            let pool = Arc::clone(&self.dispatcher.runtime.pool);
+            let settle = move || _ = self.settle(None);
+            if callback::is_io_thread() { pool.submit(settle) } else { callback::defer(settle) }
         }
     }
 
@@ -188,6 +191,7 @@ pub fn shutdown(timeout: Option<Duration>) -> Result<()> {
         if !clients.iter().all(|client| client.settle(deadline)) {
             return Err(timed_out());
         }
+        callback::run_deferred();
         // A last callback may have opened another client.
         if clients.is_empty() {
             return if runtime::join_retired(deadline) { Ok(()) } else { Err(timed_out()) };

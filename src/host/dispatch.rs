@@ -75,6 +75,8 @@ impl Dispatcher {
         let this = Arc::clone(self);
         match &self.place {
             Place::Threads => self.runtime.pool.submit(move || _ = this.run(job, usize::MAX)),
+            // The descriptor is readable only while a callback is due, and a poll may just have run this one.
+            Place::Pump(_) if job.due() == 0 => self.end_turn(&job),
             Place::Pump(pump) => pump.push(job),
             Place::Inline if may_run_here => _ = this.run_what_is_due(job),
             Place::Inline => self.runtime.post(move |_| _ = this.run_what_is_due(job)),
@@ -88,16 +90,29 @@ impl Dispatcher {
 
     /// Gives a scheduled job its turn.
     pub fn run(self: &Arc<Self>, job: Arc<dyn Job>, most: usize) -> usize {
-        let end_turn = OnDrop::new(|| {
-            job.turn().0.store(false, SeqCst);
-            if job.due() > 0 {
-                self.schedule_as(Arc::clone(&job), false);
-            }
-        });
+        let end_turn = OnDrop::new(|| self.end_turn(&job));
         let ran = job.run(most);
         drop(end_turn);
         callback::run_deferred();
         ran
+    }
+
+    fn end_turn(self: &Arc<Self>, job: &Arc<dyn Job>) {
+        job.turn().0.store(false, SeqCst);
+        if job.due() > 0 {
+            self.schedule_as(Arc::clone(job), false);
+        }
+    }
+
+    /// What a job was in line for may have been taken some other way.
+    pub fn reconsider(self: &Arc<Self>, job: &dyn Job) {
+        if let Some(job) = self
+            .pump()
+            .filter(|_| job.turn().0.load(SeqCst) && job.due() == 0)
+            .and_then(|pump| pump.take(|waiting| is(waiting, job)))
+        {
+            self.end_turn(&job);
+        }
     }
 
     /// Waits until `scope` has drained. With the pump, runs the last calls of the jobs that it `concerns` meanwhile.
@@ -120,4 +135,8 @@ impl Dispatcher {
             }
         }
     }
+}
+
+pub fn is(one: &Arc<dyn Job>, other: &dyn Job) -> bool {
+    std::ptr::addr_eq(Arc::as_ptr(one), other)
 }

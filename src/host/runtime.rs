@@ -195,7 +195,7 @@ impl Runtime {
                 mailbox.is_closed
             };
             for letter in letters.drain(..) {
-                // Whoever waits for a letter learns of its panic when that drops what it held.
+                // One letter's panic must not cost the others their thread.
                 let _ = catch_unwind(AssertUnwindSafe(|| letter(&mut local)));
             }
             if is_closed {

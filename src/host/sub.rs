@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::mpsc;
 
 use super::client::deadline_after;
-use super::dispatch::{Dispatcher, Job, Turn};
+use super::dispatch::{self, Dispatcher, Turn};
 use super::scope::{Member, Membership};
 use super::signal::Signal;
 use super::sub_callbacks::{Consumer, Wake};
@@ -104,12 +104,16 @@ impl Sub {
     /// `None` if nothing came within `timeout`.
     #[inline]
     pub fn next(&self, timeout: Option<Duration>) -> Result<Option<Delivery>> {
-        match self.take() {
+        let taken = match self.take() {
             None if timeout != Some(Duration::ZERO) => {
                 self.signal.wait_for(None, deadline_after(timeout), || self.take())
             }
             taken => Ok(taken),
+        };
+        if matches!(taken, Ok(Some(_))) {
+            self.dispatcher.reconsider(self);
         }
+        taken
     }
 
     #[inline]
@@ -147,7 +151,7 @@ impl Sub {
     }
 
     pub fn remove(&self, items: Filter) -> Result<()> {
-        self.edit(|shared| shared.removal(items))
+        self.edit(|shared| shared.removal(items)).inspect(|()| self.dispatcher.reconsider(self))
     }
 
     fn edit(&self, make: impl FnOnce(&watch::Shared) -> watch::Edit) -> Result<()> {
@@ -176,8 +180,7 @@ impl Sub {
         }
         Arc::clone(&self).cancel();
         if !callback::is_inside() {
-            let is_ours = |job: &Arc<dyn Job>| std::ptr::addr_eq(Arc::as_ptr(job), Arc::as_ptr(&self));
-            self.dispatcher.settle(&self.scope, is_ours, None);
+            self.dispatcher.settle(&self.scope, |job| dispatch::is(job, &*self), None);
             callback::run_deferred();
         }
     }

@@ -2,6 +2,8 @@
 
 use std::net::IpAddr;
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hyper_util::client::proxy::matcher::Matcher;
 use percent_encoding::percent_decode_str;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Proxy, Url};
@@ -10,16 +12,15 @@ use crate::protocol::{Error, Result, Secrets, excerpt};
 
 use crate::transport::Network;
 
-pub enum Proxying {
-    Direct,
-    FromEnvironment,
-    Through(Box<Proxy>),
+pub struct Gateway {
+    pub proxy: Proxy,
+    pub origin: String,
 }
 
 pub struct Endpoint {
     pub(super) url: Url,
     pub(super) headers: HeaderMap,
-    pub(super) proxying: Proxying,
+    pub(super) gateway: Option<Gateway>,
     pub(super) secrets: Secrets,
     /// `None` if nothing on the way speaks TLS, which saves loading the trust store.
     #[cfg(feature = "tls")]
@@ -30,18 +31,13 @@ impl Endpoint {
     pub fn new(url: &str, headers: &[(String, String)], network: &Network) -> Result<Self> {
         let mut secrets = Secrets::default();
         let url = parse_url(url, "the URL", &mut secrets)?;
-        let (proxying, proxy_speaks_tls) = match network.proxy.as_deref() {
-            Some("") => (Proxying::Direct, false),
-            Some(proxy) => {
-                let proxy = parse_url(proxy, "the proxy's URL", &mut secrets)?;
-                let speaks_tls = proxy.scheme() == "https";
-                let proxy = Proxy::all(proxy).map_err(|_| Error::invalid("the proxy's URL cannot be used"))?;
-                (Proxying::Through(Box::new(proxy)), speaks_tls)
-            }
-            None if is_loopback(&url) => (Proxying::Direct, false),
-            None => (Proxying::FromEnvironment, environment_names_tls_proxy()),
+        let gateway = match network.proxy.as_deref() {
+            Some("") => None,
+            Some(proxy) => Some(Gateway::at(proxy, "the proxy's URL", &mut secrets)?),
+            None if is_loopback(&url) => None,
+            None => Gateway::of_system(&url, &mut secrets)?,
         };
-        let needs_tls = url.scheme() == "https" || proxy_speaks_tls;
+        let needs_tls = url.scheme() == "https" || gateway.as_ref().is_some_and(|via| via.origin.starts_with("https:"));
         if needs_tls && !cfg!(feature = "tls") {
             return Err(Error::invalid("https needs TLS, and this build of mcp-listen leaves out the `tls` feature"));
         }
@@ -50,9 +46,29 @@ impl Endpoint {
             #[cfg(feature = "tls")]
             tls: Some(super::tls::Material::read(network)?).filter(|_| needs_tls),
             url,
-            proxying,
+            gateway,
             secrets,
         })
+    }
+}
+
+impl Gateway {
+    fn at(url: &str, what: &str, secrets: &mut Secrets) -> Result<Self> {
+        let url = parse_url(url, what, secrets)?;
+        let origin = url.origin().ascii_serialization();
+        Ok(Self { proxy: Proxy::all(url).map_err(|_| Error::invalid(format!("{what} cannot be used")))?, origin })
+    }
+
+    /// Looked up now, on the host's thread, since reading the environment later could race with the host's `setenv`.
+    fn of_system(server: &Url, secrets: &mut Secrets) -> Result<Option<Self>> {
+        let server = server.origin().ascii_serialization().parse().ok();
+        let Some(found) = server.and_then(|server| Matcher::from_system().intercept(&server)) else { return Ok(None) };
+        let mut gateway = Self::at(&found.uri().to_string(), "the environment's proxy", secrets)?;
+        if let Some(credentials) = found.basic_auth() {
+            secrets.add(credentials.to_str().unwrap_or_default());
+            gateway.proxy = gateway.proxy.custom_http_auth(credentials.clone());
+        }
+        Ok(Some(gateway))
     }
 }
 
@@ -73,6 +89,10 @@ fn parse_url(url: &str, what: &str, secrets: &mut Secrets) -> Result<Url> {
         secrets.add(secret);
         secrets.add(&percent_decode_str(secret).decode_utf8_lossy());
     }
+    if !credential.is_empty() {
+        let pair = format!("{}:{}", url.username(), url.password().unwrap_or_default());
+        secrets.add(&BASE64_STANDARD.encode(percent_decode_str(&pair).collect::<Vec<u8>>()));
+    }
     Ok(url)
 }
 
@@ -82,11 +102,6 @@ fn is_loopback(url: &Url) -> bool {
         Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
         Err(_) => host == "localhost" || host.ends_with(".localhost"),
     }
-}
-
-fn environment_names_tls_proxy() -> bool {
-    let names = ["http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"];
-    names.into_iter().filter_map(|name| std::env::var(name).ok()).any(|proxy| proxy.starts_with("https:"))
 }
 
 fn header_map(headers: &[(String, String)], secrets: &mut Secrets) -> Result<HeaderMap> {

@@ -4,9 +4,10 @@ use std::error::Error as StdError;
 use std::io;
 use std::time::{Duration, SystemTime};
 
+use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, RETRY_AFTER};
-use reqwest::{StatusCode, Url};
 
+use super::endpoint::Endpoint;
 use crate::os;
 use crate::protocol::{Error, Status};
 
@@ -26,8 +27,17 @@ pub fn describe(error: reqwest::Error) -> String {
     words[words.len().saturating_sub(2)..].join(": ")
 }
 
-pub fn of_connection(url: &Url, error: reqwest::Error) -> Error {
-    let origin = url.origin().ascii_serialization();
+pub fn of_connection(endpoint: &Endpoint, error: reqwest::Error) -> Error {
+    let mut origin = endpoint.url.origin().ascii_serialization();
+    origin.extend(endpoint.gateway.as_ref().map(|gateway| format!(" through the proxy {}", gateway.origin)));
+    if let Some(ours) = causes(&error).find_map(|cause| cause.downcast_ref::<Error>()) {
+        return ours.clone();
+    }
+    // hyper-util keeps the type of this error to itself.
+    if causes(&error).any(|cause| cause.to_string().ends_with("proxy authorization required")) {
+        let message = format!("could not connect to {origin}: the proxy wants credentials (HTTP 407)");
+        return Error { http_status: 407, ..Error::new(Status::Unauthorized, message) };
+    }
     if let Some(cause) = causes(&error).filter_map(|cause| cause.downcast_ref()).find(|cause| os::is_exhaustion(cause))
     {
         return Error::exhausted(&format!("connect to {origin}"), cause);
@@ -39,7 +49,7 @@ pub fn of_connection(url: &Url, error: reqwest::Error) -> Error {
             ..Error::new(Status::Unreachable, format!("could not connect to {origin}: {why}"))
         };
     }
-    if error.is_connect() {
+    if error.is_connect() || was_turned_away_unread(&error) {
         Error::new(Status::Unreachable, format!("could not connect to {origin}: {}", describe(error)))
     } else if causes(&error).any(|cause| cause.downcast_ref().is_some_and(hyper::Error::is_parse)) {
         Error::protocol(format!("{origin} did not answer in HTTP: {}", describe(error)))

@@ -11,19 +11,22 @@ use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use reqwest::{Client, ClientBuilder, Response, Url, Version, redirect, retry};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
-use super::endpoint::{Endpoint, Proxying};
+use super::endpoint::Endpoint;
 use super::failure;
 use super::link::Outgoing;
 use super::parcel::Parcel;
+use super::resolver::Resolver;
 use crate::protocol::{Error, Result, Status};
 
 /// A request that has not gone out after this long, on a connection that carries others, is queued behind them.
 const STALL: Duration = Duration::from_millis(250);
 /// A stall may have another cause, so what it taught is forgotten.
 const CAPACITY_MEMORY: Duration = Duration::from_secs(10);
-const MOST_RESENDS: u32 = 3;
+/// In a burst, a gateway that retires each connection after a few requests turns the same one away many times.
+const MOST_RESENDS: u32 = 64;
+const RESEND_PAUSE: Duration = Duration::from_millis(1);
 const IDLE_CONNECTIONS: usize = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 // With these three, a peer that vanishes without a FIN is noticed within 50 s.
@@ -77,41 +80,43 @@ impl Lanes {
         headers: impl Fn() -> HeaderMap,
         outgoing: &Outgoing,
     ) -> Result<(Response, Seat)> {
+        // Only TLS negotiates HTTP/2.
+        let is_secure = url.scheme() == "https";
         let mut resends = 0;
         loop {
-            let lane = self.lane_with_room(endpoint).await?;
+            // With no body, nothing would show that it is queued, so it takes a lane that cannot be full.
+            let lane = self.lane_with_room(endpoint, is_secure && outgoing.body.is_empty()).await?;
+            let version = lane.version.get();
+            let may_stall =
+                is_secure && !outgoing.body.is_empty() && version.is_none_or(|known| known == Version::HTTP_2);
             lane.seated.update(|seated| seated + 1);
-            let seat = Seat { parcel: Parcel::new(outgoing.body.clone(), &lane.sent), lane };
-            let may_reuse_connection = seat.lane.version.get().is_some();
+            let seat = Seat { parcel: Parcel::new(outgoing.body.clone(), &lane.sent, may_stall), lane };
             let request = seat.lane.client.request(outgoing.method.clone(), url.clone()).headers(headers());
             let sending = seat.parcel.attach_to(request).send();
-            // Only TLS negotiates HTTP/2.
-            let outcome =
-                if url.scheme() == "https" { self.unless_stalled(&seat, sending).await } else { Some(sending.await) };
-            let cause = match outcome {
+            let cause = match self.unless_stalled(&seat, may_stall, sending).await {
                 None => continue,
                 Some(Ok(response)) => {
                     seat.lane.version.set(Some(response.version()));
-                    if outgoing.body.is_empty() {
-                        seat.parcel.go_out();
-                    }
+                    seat.parcel.count_as_gone_out();
                     return Ok((response, seat));
                 }
                 Some(Err(cause)) => cause,
             };
             // A server may close an idle connection just as we take it up.
-            let is_stale = may_reuse_connection && !cause.is_connect() && resends == 0;
+            let is_stale = version.is_some() && !cause.is_connect() && resends == 0;
             let is_harmless = outgoing.is_repeatable || !seat.parcel.has_gone_out();
             if resends == MOST_RESENDS || !(failure::was_turned_away_unread(&cause) || (is_stale && is_harmless)) {
-                return Err(failure::of_connection(url, cause));
+                return Err(failure::of_connection(endpoint, cause));
             }
+            drop(seat);
+            sleep(RESEND_PAUSE * resends).await;
             resends += 1;
         }
     }
 
-    async fn unless_stalled<T>(&self, seat: &Seat, sending: impl Future<Output = T>) -> Option<T> {
+    async fn unless_stalled<T>(&self, seat: &Seat, may_stall: bool, sending: impl Future<Output = T>) -> Option<T> {
         let mut sending = pin!(sending);
-        while !seat.parcel.has_gone_out() {
+        while may_stall && !seat.parcel.has_gone_out() {
             if let Ok(outcome) = timeout(STALL, &mut sending).await {
                 return Some(outcome);
             }
@@ -126,13 +131,13 @@ impl Lanes {
         Some(sending.await)
     }
 
-    async fn lane_with_room(&self, endpoint: &Endpoint) -> Result<Rc<Lane>> {
-        if let Some(lane) = self.find_room() {
+    async fn lane_with_room(&self, endpoint: &Endpoint, alone: bool) -> Result<Rc<Lane>> {
+        if let Some(lane) = self.find_room(alone) {
             return Ok(lane);
         }
         let builder = self.secured(builder(endpoint), endpoint).await?;
         // Another request may have added a lane in the meantime.
-        if let Some(lane) = self.find_room() {
+        if let Some(lane) = self.find_room(alone) {
             return Ok(lane);
         }
         let client = builder.build().map_err(|cause| Error::new(Status::Internal, failure::describe(cause)))?;
@@ -141,9 +146,9 @@ impl Lanes {
         Ok(lane)
     }
 
-    fn find_room(&self) -> Option<Rc<Lane>> {
+    fn find_room(&self, alone: bool) -> Option<Rc<Lane>> {
         let known = self.capacity.get().filter(|(_, seen)| seen.elapsed() < CAPACITY_MEMORY);
-        let capacity = known.map_or(usize::MAX, |(capacity, _)| capacity);
+        let capacity = if alone { 1 } else { known.map_or(usize::MAX, |(capacity, _)| capacity) };
         let mut lanes = self.lanes.borrow_mut();
         // The least busy, so that a full lane is not tried again while another has room.
         let found = lanes.iter().filter(|lane| lane.seated.get() < capacity).min_by_key(|lane| lane.seated.get());
@@ -172,6 +177,7 @@ fn builder(endpoint: &Endpoint) -> ClientBuilder {
     let builder = Client::builder()
         .redirect(redirect::Policy::none())
         .retry(retry::never())
+        .dns_resolver(Resolver)
         .connect_timeout(CONNECT_TIMEOUT)
         // Expiry would need a timer that wakes an idle host.
         .pool_idle_timeout(None)
@@ -181,9 +187,8 @@ fn builder(endpoint: &Endpoint) -> ClientBuilder {
         .tcp_keepalive_retries(KEEPALIVE_PROBES);
     #[cfg(target_os = "linux")]
     let builder = builder.tcp_user_timeout(KEEPALIVE_IDLE + KEEPALIVE_INTERVAL * KEEPALIVE_PROBES);
-    match &endpoint.proxying {
-        Proxying::Direct => builder.no_proxy(),
-        Proxying::FromEnvironment => builder,
-        Proxying::Through(proxy) => builder.proxy((**proxy).clone()),
+    match &endpoint.gateway {
+        Some(gateway) => builder.proxy(gateway.proxy.clone()),
+        None => builder.no_proxy(),
     }
 }

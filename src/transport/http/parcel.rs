@@ -1,12 +1,13 @@
 //! A request's body that knows whether it has gone out.
 //!
-//! hyper takes a body only once the request has a connection and, in HTTP/2, a stream. A request whose body was
-//! discarded before that can have had no effect, so it is safe to send elsewhere.
+//! A request whose body was discarded before that can have had no effect, so it is safe to send elsewhere. hyper takes
+//! a body only once it has a connection. But in HTTP/2 the request may then still be queued for a stream, so there the
+//! first byte goes ahead as a probe: h2 drops it when it has been written, and only then does the rest follow.
 
 use std::io;
 use std::pin::Pin;
-use std::sync::{Arc, Mutex};
-use std::task::{Context, Poll};
+use std::sync::{Arc, Mutex, Weak};
+use std::task::{Context, Poll, Waker};
 
 use bytes::Bytes;
 use http_body::{Frame, SizeHint};
@@ -14,47 +15,82 @@ use reqwest::{Body, RequestBuilder};
 
 use crate::sync::lock;
 
-enum State {
-    Waiting { bytes: Bytes, tally: std::sync::Weak<()> },
-    GoneOut { _tally: Option<Arc<()>> },
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Waiting { needs_probe: bool },
+    Probing,
+    GoneOut,
     Discarded,
+}
+
+struct State {
+    stage: Stage,
+    unsent: Bytes,
+    lane_tally: Weak<()>,
+    counted: Option<Arc<()>>,
+    reader: Option<Waker>,
 }
 
 #[derive(Clone)]
 pub struct Parcel(Arc<Mutex<State>>);
 
+struct Probe(u8, Parcel);
+
+impl AsRef<[u8]> for Probe {
+    fn as_ref(&self) -> &[u8] {
+        std::slice::from_ref(&self.0)
+    }
+}
+
+impl Drop for Probe {
+    fn drop(&mut self) {
+        self.1.count_as_gone_out();
+    }
+}
+
+impl State {
+    fn go_out(&mut self) {
+        if self.stage != Stage::Discarded {
+            (self.stage, self.counted) = (Stage::GoneOut, self.lane_tally.upgrade());
+        }
+    }
+}
+
 impl Parcel {
-    /// From going out until it is discarded, the parcel holds a clone of `tally`.
-    pub fn new(bytes: Bytes, tally: &Arc<()>) -> Self {
-        Self(Arc::new(Mutex::new(State::Waiting { bytes, tally: Arc::downgrade(tally) })))
+    /// From going out until it is discarded, the parcel holds a clone of `lane_tally`.
+    pub fn new(unsent: Bytes, lane_tally: &Arc<()>, needs_probe: bool) -> Self {
+        let (stage, lane_tally) = (Stage::Waiting { needs_probe }, Arc::downgrade(lane_tally));
+        Self(Arc::new(Mutex::new(State { stage, unsent, lane_tally, counted: None, reader: None })))
     }
 
-    /// A GET or a DELETE has no body to tell by, so it counts as waiting until its response comes.
     pub fn attach_to(&self, request: RequestBuilder) -> RequestBuilder {
-        if self.size() == 0 { request } else { request.body(Body::wrap(self.clone())) }
+        let is_empty = lock(&self.0).unsent.is_empty();
+        if is_empty { request } else { request.body(Body::wrap(self.clone())) }
     }
 
     pub fn has_gone_out(&self) -> bool {
-        matches!(*lock(&self.0), State::GoneOut { .. })
+        lock(&self.0).stage == Stage::GoneOut
     }
 
-    /// Gives the bytes the first time.
-    pub fn go_out(&self) -> Option<Bytes> {
-        let mut state = lock(&self.0);
-        let State::Waiting { bytes, tally } = &mut *state else { return None };
-        let bytes = std::mem::take(bytes);
-        *state = State::GoneOut { _tally: tally.upgrade() };
-        Some(bytes)
+    pub fn count_as_gone_out(&self) {
+        self.change(State::go_out);
     }
 
     pub fn discard(&self) {
-        let mut state = lock(&self.0);
-        *state =
-            if matches!(*state, State::GoneOut { .. }) { State::GoneOut { _tally: None } } else { State::Discarded };
+        self.change(|state| {
+            state.counted = None;
+            if state.stage != Stage::GoneOut || !state.unsent.is_empty() {
+                state.stage = Stage::Discarded;
+            }
+        });
     }
 
-    fn size(&self) -> usize {
-        if let State::Waiting { bytes, .. } = &*lock(&self.0) { bytes.len() } else { 0 }
+    fn change(&self, change: impl FnOnce(&mut State)) {
+        let mut state = lock(&self.0);
+        change(&mut state);
+        let reader = state.reader.take();
+        drop(state);
+        reader.into_iter().for_each(Waker::wake);
     }
 }
 
@@ -62,19 +98,32 @@ impl http_body::Body for Parcel {
     type Data = Bytes;
     type Error = io::Error;
 
-    fn poll_frame(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
-        Poll::Ready(match self.go_out() {
-            Some(bytes) => Some(Ok(Frame::data(bytes))),
-            None if self.has_gone_out() => None,
-            None => Some(Err(io::ErrorKind::Interrupted.into())),
-        })
+    fn poll_frame(self: Pin<&mut Self>, task: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        let mut state = lock(&self.0);
+        let bytes = match state.stage {
+            Stage::Discarded => return Poll::Ready(Some(Err(io::ErrorKind::Interrupted.into()))),
+            _ if state.unsent.is_empty() => return Poll::Ready(None),
+            Stage::Probing => {
+                state.reader = Some(task.waker().clone());
+                return Poll::Pending;
+            }
+            Stage::Waiting { needs_probe: true } => {
+                state.stage = Stage::Probing;
+                Bytes::from_owner(Probe(state.unsent.split_to(1)[0], self.clone()))
+            }
+            Stage::Waiting { needs_probe: false } | Stage::GoneOut => {
+                state.go_out();
+                std::mem::take(&mut state.unsent)
+            }
+        };
+        Poll::Ready(Some(Ok(Frame::data(bytes))))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.has_gone_out()
+        lock(&self.0).unsent.is_empty()
     }
 
     fn size_hint(&self) -> SizeHint {
-        SizeHint::with_exact(self.size() as u64)
+        SizeHint::with_exact(lock(&self.0).unsent.len() as u64)
     }
 }

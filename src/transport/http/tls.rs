@@ -95,6 +95,11 @@ pub fn explain(cause: &(dyn std::error::Error + 'static)) -> Option<String> {
         rustls::Error::InvalidCertificate(CertificateError::UnknownIssuer) => {
             "; its issuer is not trusted: add it to the OS trust store or name it in ca_file"
         }
+        rustls::Error::InvalidCertificate(CertificateError::Other(other))
+            if other.to_string().contains("CaUsedAsEndEntity") =>
+        {
+            "; a CA's certificate cannot be the server's own: a self-signed one needs basicConstraints=CA:FALSE"
+        }
         rustls::Error::InvalidMessage(_) => "; the server may be speaking plain http",
         rustls::Error::AlertReceived(_) => "; the server may want a client certificate, or another one",
         _ => "",

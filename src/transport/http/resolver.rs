@@ -1,0 +1,19 @@
+//! The system's name lookup. reqwest's own panics when no thread can be had.
+
+use std::net::ToSocketAddrs;
+
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
+
+use crate::transport::task::offload;
+
+pub struct Resolver;
+
+impl Resolve for Resolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        Box::pin(async move {
+            let found = offload(move || (name.as_str(), 0).to_socket_addrs()).await;
+            let addresses = found??;
+            Ok(Box::new(addresses) as Addrs)
+        })
+    }
+}
