@@ -16,6 +16,39 @@ internal static class OptionTests
         await Task.WhenAll(server.Shows("héllo from /usr"), server.Shows("a-game"), server.Shows("9.8.7"));
     }
 
+    public static async Task AChildGetsTheHostsEnvironmentOnlyIfAsked()
+    {
+        foreach (var inherits in new[] { false, true })
+        {
+            using var client = McpClient.Stdio(
+                ["/bin/sh", "-c", "echo ${SERVERS:+inherited} >&2; exit 1"], new() { InheritEnvironment = inherits });
+            var failure = await Throws<McpException>(() => client.ListToolsAsync());
+            Equal(inherits, failure.Message.Contains("inherited"));
+        }
+    }
+
+    public static async Task NetworkOptionsAndLimitsReachTheLibrary()
+    {
+        using var server = new HttpServer(Servers.Current);
+        foreach (var (scheme, options, words) in new (string, ClientOptions, string)[]
+        {
+            ("https", new() { CaFile = "/missing/authority.pem" }, "authority.pem"),
+            ("https", new() { CertificateFile = "/missing/certificate.pem" }, "certificate.pem"),
+            ("http", new() { KeyFile = "/missing/key.pem" }, "key_file"),
+            ("http", new() { Proxy = "not a proxy" }, "proxy"),
+            ("http", new() { CapabilitiesJson = "{}" }, "capabilities_json"),
+            ("http", new() { MaxMessageBytes = 10 }, "max_message_bytes"),
+        })
+        {
+            var failure = await Throws<McpException>(async () =>
+            {
+                using var client = McpClient.Http(server.Url.Replace("http", scheme), options);
+                await client.ListToolsAsync();
+            });
+            Contains(words, failure.Message);
+        }
+    }
+
     public static async Task AConfigFileNamesItsServers()
     {
         var path = Path.GetTempFileName();

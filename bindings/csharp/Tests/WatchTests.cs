@@ -35,6 +35,24 @@ internal static class WatchTests
         await watch.First(EventKind.ToolsChanged);
     }
 
+    public static async Task PollingCanBeTurnedOff()
+    {
+        using var client = McpClient.Stdio([Servers.Older]);
+        using var watch = client.Watch(new Filter { Tools = true }, new WatchOptions { UsePolling = false });
+        await watch.First(EventKind.Synced);
+        That(!watch.Polled.Tools, "the tools are not polled");
+    }
+
+    public static async Task UnchangedContentsCanBeSkipped()
+    {
+        using var client = Servers.Stdio();
+        using var watch = client.Watch(new Filter(Sprint), new WatchOptions { Fetch = true, SkipUnchanged = true });
+        await watch.First(EventKind.Synced);
+        await Throws<McpLostException>(() => client.CallToolAsync("exit"));
+        await watch.First(EventKind.Offline);
+        Equal(EventKind.Synced, (await watch.First(change => change.Kind != EventKind.Offline)).Kind);
+    }
+
     public static async Task ItemsComeAndGoWhileAWatchRuns()
     {
         using var client = Servers.Stdio();

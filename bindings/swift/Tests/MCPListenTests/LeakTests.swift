@@ -5,9 +5,7 @@ import Testing
 extension Binding {
     struct Leaks {
         @Test func nothingLeaksOverAHundredThousandEvents() async throws {
-            let server = try HTTPServer()
-            defer { server.kill() }
-            let client = try Client(url: server.url)
+            let client = try Servers.stdio()
             try await consume(5_000, named: "warm-up", from: client)
             let before = bytesInUse
             try await consume(100_000, named: "measured", from: client)

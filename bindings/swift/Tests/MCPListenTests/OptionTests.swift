@@ -15,6 +15,36 @@ extension Binding {
             }
         }
 
+        @Test(arguments: [false, true]) func aChildGetsTheHostsEnvironmentOnlyIfAsked(inherits: Bool) async throws {
+            var options = ClientOptions()
+            options.inheritsEnvironment = inherits
+            let script = "echo ${SPRINT_SERVER:+inherited} >&2; exit 1"
+            let client = try Client(command: ["/bin/sh", "-c", script], options: options)
+            let failure = try await fails(.unreachable) { try await client.listTools() }
+            #expect(failure.message.contains("inherited") == inherits)
+        }
+
+        @Test func networkOptionsAndLimitsReachTheLibrary() async throws {
+            let mistakes: [(scheme: String, configure: (inout ClientOptions) -> Void, words: String)] = [
+                ("https", { $0.caFile = "/missing/authority.pem" }, "authority.pem"),
+                ("https", { $0.certificateFile = "/missing/certificate.pem" }, "certificate.pem"),
+                ("http", { $0.keyFile = "/missing/key.pem" }, "key_file"),
+                ("http", { $0.proxy = "not a proxy" }, "proxy"),
+                ("http", { $0.capabilitiesJSON = "{}" }, "capabilities_json"),
+                ("http", { $0.maxMessageBytes = 10 }, "max_message_bytes"),
+            ]
+            let server = try HTTPServer()
+            defer { server.kill() }
+            for mistake in mistakes {
+                var options = ClientOptions()
+                mistake.configure(&options)
+                let url = server.url.replacing("http", with: mistake.scheme)
+                await #expect { try await Client(url: url, options: options).listTools() } throws: {
+                    $0.localizedDescription.contains(mistake.words)
+                }
+            }
+        }
+
         @Test func aConfigFileNamesItsServers() async throws {
             let file = URL.temporaryDirectory.appending(path: "\(UUID()).json")
             try JSONEncoder().encode(["mcpServers": ["board": ["command": Servers.launcher]]]).write(to: file)

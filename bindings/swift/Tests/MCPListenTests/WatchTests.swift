@@ -37,6 +37,23 @@ extension Binding {
             #expect(try await watch.next()?.subject == "tools")
         }
 
+        @Test func pollingCanBeTurnedOff() async throws {
+            var options = WatchOptions()
+            options.polls = false
+            let watch = try Servers.older().watch(Filter(tools: true), options: options)
+            try await watch.first(about: "synced")
+            #expect(try watch.polled == Filter())
+        }
+
+        @Test func unchangedContentsCanBeSkipped() async throws {
+            let client = try Servers.stdio()
+            let watch = try client.watch(justTheSprint, options: WatchOptions(fetches: true, skipsUnchanged: true))
+            try await watch.first(about: "synced")
+            try await fails(.lost) { try await client.callTool("exit") }
+            try await watch.first(about: "offline")
+            #expect(try await watch.first { $0.subject != "offline" }?.subject == "synced")
+        }
+
         @Test func itemsComeAndGoWhileAWatchRuns() async throws {
             let client = try Servers.stdio()
             let watch = try client.watch(justTheSprint, options: WatchOptions(fetches: true))
