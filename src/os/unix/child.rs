@@ -159,6 +159,8 @@ impl Drop for Process {
         }
         if let Some(waiter) = self.waiter.take() {
             waiter.join();
+            // That was the waiter's pipe, which must not now be taken for a pidfd.
+            self.exit_notice = None;
         }
         self.status(0);
     }

@@ -67,12 +67,23 @@ extern "C" fn run(start: *mut c_void) -> *mut c_void {
     ptr::null_mut()
 }
 
+/// A garbage collector stops each thread that has run a callback by aiming a signal at it, and waits for ever if that is
+/// blocked. Mono and .NET use real-time signals, and Boehm's, in Unity, SIGPWR and SIGXCPU.
+fn may_suspend_for_collector(signal: c_int) -> bool {
+    #[cfg(target_os = "linux")]
+    if signal == libc::SIGPWR {
+        return true;
+    }
+    signal == libc::SIGXCPU || system::real_time_signals().any(|real_time| real_time == signal)
+}
+
 /// A new thread inherits its creator's mask, so there is no moment in which it could take a signal.
 fn with_signals_blocked<T>(create: impl FnOnce() -> T) -> T {
-    let asynchronous = signal_set(catchable_signals().filter(|signal| !FAULTS.contains(signal)));
+    let stays_as_it_is = |signal: &c_int| FAULTS.contains(signal) || may_suspend_for_collector(*signal);
+    let asynchronous = signal_set(catchable_signals().filter(|signal| !stays_as_it_is(signal)));
     let mut before = signal_set([]);
     // SAFETY: both sets are initialised.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &asynchronous, &mut before) };
+    unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, &asynchronous, &mut before) };
     let created = create();
     // SAFETY: as above.
     unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
