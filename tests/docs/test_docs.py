@@ -1,0 +1,22 @@
+"""The docs show real code, and their links lead somewhere."""
+
+import re
+import textwrap
+
+import pytest
+
+from support.abi import ROOT
+
+PAGES = sorted(page for pattern in ("*.md", "docs/*.md", "*/README.md", "*/*/README.md") for page in ROOT.glob(pattern))
+PAGES = [page for page in PAGES if "target" not in page.relative_to(ROOT).parts]
+
+
+def test_the_readmes_code_is_the_example_that_the_tests_run():
+    (shown,) = re.findall(r"```c\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    assert textwrap.indent(shown, "  ") in (ROOT / "examples/watch.c").read_text()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+def test_every_link_leads_to_a_file(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
