@@ -206,6 +206,15 @@ def test_a_get_stream_that_ends_is_a_gap_which_the_session_outlives(client, serv
 
 
 @over_http
+def test_a_restarted_server_that_takes_any_session_id_is_subscribed_again(client, server):
+    watch = synced_watch(client, *numbered(200))
+    the_session(server).subscribed.clear()
+    server.expect("GET").drop()
+    watch.until_synced()
+    assert the_session(server).subscribed == set(numbered(200))
+
+
+@over_http
 def test_a_server_whose_stream_is_open_is_not_asked_its_age_again(client, server):
     watch = synced_watch(client, BOARD)
     watch.add(NOTES)
