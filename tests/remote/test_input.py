@@ -147,8 +147,11 @@ def test_an_answer_after_the_call_was_cancelled_goes_nowhere(server):
     cancel.fire()
     with fails(Status.CANCELLED):
         call.result()
+    # The I/O thread withdraws the question, and has done so by the time it has served a later request.
+    client.list_tools()
     with fails(Status.CANCELLED):
         reply.send(YES)
+    assert len(server.seen("tools/call")) == 1
 
 
 @pytest.mark.parametrize(
