@@ -50,3 +50,8 @@ def test_without_tls_http_works_and_https_is_refused(sprints_with):
         assert_runs_the_sprint(sprint, transport="http")
         with fresh_board("http") as [url], pytest.raises(AssertionError, match="MCP_INVALID: .*`tls` feature"):
             run(sprint, url.replace("http:", "https:"))
+
+
+def test_the_manual_shows_the_project_that_is_built_here():
+    shown = (ROOT / "docs/installing.md").read_text().split("```cmake\n")[1].split("```")[0]
+    assert shown in (ROOT / "tests/packaging/consumer/CMakeLists.txt").read_text()
