@@ -15,6 +15,10 @@ class OverHttp(HttpServer):
         """What the C examples take to reach this server."""
         return [self.url]
 
+    @property
+    def pid(self):
+        return self.process.pid
+
     def client(self, **options):
         return Client.http(self.url, **options)
 
@@ -35,8 +39,12 @@ class OverStdio:
     def client(self, **options):
         return Client.stdio(self.arguments, **options)
 
+    @property
+    def pid(self):
+        return int(self._pid_file.read_text())
+
     def crash(self):
-        os.kill(int(self._pid_file.read_text()), signal.SIGKILL)
+        os.kill(self.pid, signal.SIGKILL)
 
     def replace_with(self, name):
         self._launcher.unlink()

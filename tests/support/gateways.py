@@ -14,7 +14,7 @@ Served = namedtuple("Served", "connection protocol replica")
 
 NGINX_CONFIG = """
 daemon off;
-master_process off;
+{processes}
 pid nginx.pid;
 events {{ worker_connections 4096; }}
 http {{
@@ -92,10 +92,12 @@ class Gateway:
 class Nginx(Gateway):
     """Ends TLS, and takes the replicas in turn."""
 
+    processes = "master_process off;"
+
     def __init__(self, folder, replicas, certificate, directives="", protocol="http2"):
         upstream = "".join(f"server 127.0.0.1:{replica.port} max_fails=0;" for replica in replicas)
         settings = {"replicas": upstream, "certificate": certificate, "directives": directives, "protocol": protocol}
-        super().__init__(folder, NGINX_CONFIG, [_program("nginx"), "-p", folder], **settings)
+        super().__init__(folder, NGINX_CONFIG, [_program("nginx"), "-p", folder], processes=self.processes, **settings)
         self.url = f"https://127.0.0.1:{self.port}/mcp"
 
     def served(self, count):
