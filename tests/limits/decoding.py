@@ -6,7 +6,7 @@ from support.abi import Status
 from support.footprint import MIB, capped
 from support.library import fails
 from support.scripted import encode, notification
-from support.steps import BOARD, LISTEN, READ, assert_live_and_empty, catch_up, drain, listening, numbered
+from support.steps import BOARD, LISTEN, OLDER, READ, assert_live_and_empty, catch_up, drain, listening, numbered
 
 MARK = "x-mcp-header"
 
@@ -66,6 +66,15 @@ def test_an_errors_data_of_many_small_objects_is_left_out(http_server):
     with capped(mib=32), fails(Status.REJECTED, "no") as error:
         http_server.client().read(BOARD)
     assert error.data is None
+
+
+def test_an_older_servers_capabilities_of_many_small_objects_are_passed_over(scripted):
+    server = scripted("http", revision=OLDER, stateless=True)
+    capabilities = b'{"experimental":{"x":%b}}' % repeated(b'{"":0}', 500_000)
+    result = b'"result":{"protocolVersion":"%b","capabilities":%b}' % (OLDER.encode(), capabilities)
+    answer_with(server, "initialize", lambda _: result)
+    with capped(mib=32):
+        assert server.client().call_tool("t").text == "t"
 
 
 def marked(count):

@@ -111,3 +111,14 @@ def test_an_older_server_that_asks_and_never_reads_cannot_grow_the_host():
         with fails(Status.LIMIT, "not reading its stdin"):
             client.call_tool("t")
         library.shut_down()
+
+
+def test_an_older_server_that_asks_and_never_takes_the_answers_cannot_use_up_the_hosts_descriptors(scripted):
+    server = scripted("http", revision=OLDER)
+    client = server.client()
+    synced_watch(client, BOARD)
+    server.hold("response")
+    server.expect("GET").send(*({"jsonrpc": "2.0", "method": "ping", "id": number} for number in range(1000)))
+    server.expect("response")
+    catch_up(client)
+    assert server.connection_count < 32
