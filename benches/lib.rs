@@ -1,10 +1,16 @@
 //! What the benchmark's server and its Rust client agree on.
 
+use std::env;
+use std::sync::LazyLock;
+
 use rustix::time::{ClockId, clock_gettime};
+
+pub static URI_PREFIX: LazyLock<String> =
+    LazyLock::new(|| env::var("BENCH_URI_PREFIX").unwrap_or_else(|_| "file:///project/assets/".to_owned()));
 
 /// All are equally long, as the URIs of one server often are.
 pub fn watched_uri(index: usize) -> String {
-    format!("file:///project/assets/{index:06}")
+    format!("{}{index:06}", *URI_PREFIX)
 }
 
 /// Comparable between processes.

@@ -8,14 +8,15 @@ use std::sync::{Arc, Mutex};
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
-use mcp_listen_bench::{cpu_ns, monotonic_ns, watched_uri};
+use mcp_listen_bench::{URI_PREFIX, cpu_ns, monotonic_ns, watched_uri};
 use rmcp::model::{
     CallToolRequestParams, ProtocolVersion, ReadResourceRequestParams, ResourceContents,
     ResourceUpdatedNotificationParam, ServerNotification, SubscriptionFilter,
     SubscriptionsAcknowledgedNotificationParams, SubscriptionsListenRequest, SubscriptionsListenRequestParams,
 };
 use rmcp::service::{
-    ClientLifecycleMode, ClientServiceExt, NotificationContext, PeerRequestOptions, RunningService, SubscriptionEnd,
+    ClientLifecycleMode, ClientServiceExt, NotificationContext, PeerRequestOptions, RunningService, Subscription,
+    SubscriptionEnd,
 };
 use rmcp::transport::streamable_http_client::{StreamableHttpClientTransport, StreamableHttpClientTransportConfig};
 use rmcp::{ClientHandler, RoleClient};
@@ -35,12 +36,34 @@ struct Deliveries {
     cpu_ns: u64,
     numbers: Vec<u32>,
     received_ns: Vec<u64>,
+    /// Of the tools, the prompts and the resources.
+    list_changes: [usize; 3],
 }
 
 impl Deliveries {
     fn record(&mut self, uri: &str) {
+        assert!(uri.starts_with(&*URI_PREFIX), "{uri} was not sent");
         let number = uri.rsplit_once('/').and_then(|(_, number)| number.parse().ok());
         self.numbers.push(number.expect("every URI ends with a number"));
+    }
+
+    async fn consume(mut subscription: Subscription, timed: bool) -> Result<Self> {
+        let mut deliveries = Self::default();
+        while let Some(notification) = subscription.next().await? {
+            if timed {
+                deliveries.received_ns.push(monotonic_ns());
+            }
+            match notification {
+                ServerNotification::ResourceUpdatedNotification(update) => deliveries.record(&update.params.uri),
+                ServerNotification::ToolListChangedNotification(_) => deliveries.list_changes[0] += 1,
+                ServerNotification::PromptListChangedNotification(_) => deliveries.list_changes[1] += 1,
+                ServerNotification::ResourceListChangedNotification(_) => deliveries.list_changes[2] += 1,
+                other => bail!("{other:?} was not sent"),
+            }
+        }
+        let end = subscription.end();
+        ensure!(matches!(end, Some(SubscriptionEnd::Graceful(_))), "it ended as {end:?}");
+        Ok(deliveries)
     }
 }
 
@@ -79,6 +102,7 @@ async fn run() -> Result<()> {
     match workload.as_str() {
         "burst" => follow(client.clone(), count, argument, false).await?,
         "distinct" => follow_sub_resources(&client, count, &argument).await?,
+        "interleaved" => follow_many(&client, count, &argument).await?,
         "latency-inline" => follow(client.clone(), count, argument, true).await?,
         "latency-thread" => on_host_thread(follow(client.clone(), count, argument, true)).await?,
         "read" => on_host_thread(read(client.clone(), count, argument)).await?,
@@ -125,18 +149,29 @@ fn filter(indexes: impl IntoIterator<Item = usize>) -> SubscriptionFilter {
 }
 
 async fn follow(client: Client, uris: usize, script: String, timed: bool) -> Result<()> {
-    let mut subscription = client.listen_with_capacity(filter(0..uris), QUEUE_CAPACITY).await?;
-    let mut deliveries = Deliveries::default();
+    let mut filter = filter(0..uris);
+    filter.tools_list_changed = Some(true);
+    filter.prompts_list_changed = Some(true);
+    filter.resources_list_changed = Some(true);
+    let subscription = client.listen_with_capacity(filter, QUEUE_CAPACITY).await?;
     let start = cpu_ns();
     call(&client, "play", &script).await?;
-    while let Some(ServerNotification::ResourceUpdatedNotification(update)) = subscription.next().await? {
-        if timed {
-            deliveries.received_ns.push(monotonic_ns());
-        }
-        deliveries.record(&update.params.uri);
+    let mut deliveries = Deliveries::consume(subscription, timed).await?;
+    deliveries.cpu_ns = cpu_ns() - start;
+    println!("{}", json!(deliveries));
+    Ok(())
+}
+
+async fn follow_many(client: &Client, count: usize, script: &str) -> Result<()> {
+    let consume = |subscription| tokio::spawn(Deliveries::consume(subscription, false));
+    let consumers = Vec::from_iter(listen_to_each(client, count).await?.into_iter().map(consume));
+    let start = cpu_ns();
+    call(client, "play", script).await?;
+    let mut deliveries = Deliveries::default();
+    for consumer in consumers {
+        deliveries.numbers.extend(consumer.await??.numbers);
     }
     deliveries.cpu_ns = cpu_ns() - start;
-    ensure!(matches!(subscription.end(), Some(SubscriptionEnd::Graceful(_))), "it ended as {:?}", subscription.end());
     println!("{}", json!(deliveries));
     Ok(())
 }
@@ -176,11 +211,16 @@ async fn read_size(client: &Client, uri: &str) -> Result<usize> {
     }
 }
 
-async fn idle(client: &Client, count: usize) -> Result<()> {
+async fn listen_to_each(client: &Client, count: usize) -> Result<Vec<Subscription>> {
     let mut subscriptions = Vec::with_capacity(count);
     for index in 0..count {
         subscriptions.push(client.listen_with_capacity(filter([index]), QUEUE_CAPACITY).await?);
     }
+    Ok(subscriptions)
+}
+
+async fn idle(client: &Client, count: usize) -> Result<()> {
+    let subscriptions = listen_to_each(client, count).await?;
     println!("{}", json!({"acknowledged_ns": monotonic_ns()}));
     // They stay open until the process exits.
     subscriptions.leak();

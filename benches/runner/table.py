@@ -1,31 +1,65 @@
-"""The samples as a Markdown table."""
+"""The samples as Markdown."""
 
-import statistics
+from .clients import Client
+from .plan import Table
+from .samples import Line, Samples, number
 
-# By figure and transport, then by client.
-Samples = dict[tuple[str, str], dict[str, list[float]]]
+HEADING = ["Median (least to most)", "Over"]
 
 
-def render(samples: Samples, clients: list[str]) -> str:
-    ours, *others = clients
-    lines = [["Median (least to most)", "Transport", *clients, *(f"{other} ÷ {ours}" for other in others)]]
-    for (label, transport), by_client in samples.items():
-        figures = [_summary(by_client[client]) for client in clients]
-        ratios = [_ratio(by_client[other], by_client[ours]) for other in others]
-        lines.append([label, transport, *figures, *ratios])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
+def render(table: Table, samples: Samples) -> str:
+    ours, *others = table.clients
+    grids = [_against(ours, others[0], samples) if others else _alone(samples)]
+    if further := [client for client in others[1:] if any(client in line.values for line in samples.values())]:
+        grids.append(_beside(ours, further, samples))
+    return "\n\n".join([f"### {table.title}", *map(_markdown, grids)])
+
+
+def _alone(samples: Samples) -> list[list[str]]:
+    grid = [[*HEADING, "Figure", "At most", "Met"]]
+    for key, line in samples.items():
+        [client], target = line.values, line.target()
+        verdict = ["", ""] if target is None else [number(target), _met(line.median(client) <= target)]
+        grid.append([*key, _summary(line, client), *verdict])
+    return grid
+
+
+def _against(ours: Client, rival: Client, samples: Samples) -> list[list[str]]:
+    grid = [[*HEADING, ours.name, rival.name, "Ratio", "At least", "Met"]]
+    for key, line in samples.items():
+        ratio, target = line.ratio(rival, ours), line.target()
+        verdict = ["", ""] if ratio is None or target is None else [f"{target:g}", _met(ratio >= target)]
+        grid.append([*key, _summary(line, ours), _summary(line, rival), _ratio(ratio), *verdict])
+    return grid
+
+
+def _beside(ours: Client, others: list[Client], samples: Samples) -> list[list[str]]:
+    grid = [[*HEADING, *(heading for other in others for heading in (other.name, "Ratio"))]]
+    for key, line in samples.items():
+        if any(other in line.values for other in others):
+            cells = ((_summary(line, other), _ratio(line.ratio(other, ours))) for other in others)
+            grid.append([*key, *(cell for pair in cells for cell in pair)])
+    return grid
+
+
+def _summary(line: Line, client: Client) -> str:
+    if not (values := line.values.get(client)):
+        return ""
+    spread = f" ({number(min(values))} to {number(max(values))})" if len(values) > 1 else ""
+    return number(line.median(client)) + spread
+
+
+def _ratio(ratio: float | None) -> str:
+    return "" if ratio is None else number(ratio)
+
+
+def _met(met: bool) -> str:
+    return "yes" if met else "**no**"
+
+
+def _markdown(grid: list[list[str]]) -> str:
+    filled = [column for column in zip(*grid, strict=True) if any(column[1:])]
+    widths = [max(map(len, column)) for column in filled]
+    lines = list(zip(*filled, strict=True))
+    lines.insert(1, tuple("-" * width for width in widths))
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
-
-
-def _summary(values: list[float]) -> str:
-    return f"{_number(statistics.median(values))} ({_number(min(values))} to {_number(max(values))})"
-
-
-def _ratio(theirs: list[float], ours: list[float]) -> str:
-    divisor = statistics.median(ours)
-    return _number(statistics.median(theirs) / divisor) if divisor > 0 else "n/a"
-
-
-def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 99.95 else f"{value:#.3g}"

@@ -1,25 +1,18 @@
 """One run of one client against a server of its own."""
 
 import json
-import re
-import subprocess
-import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import IO, Any
+from dataclasses import dataclass, field
+from typing import Any
 
-TARGET = Path(__file__).resolve().parents[2] / "target"
-SERVER = str(TARGET / "peers/release/bench-server")
-TRANSPORTS = ("http", "stdio")
-# Each client's command. The first is the one that the others are divided by.
-CLIENTS = {
-    "mcp-listen": [str(TARGET / "bench/bench-c")],
-    "rmcp": [str(TARGET / "peers/release/bench-rmcp")],
-}
-DEADLINE_SECONDS = 120
+from .clients import ROOT, Client
+from .process import DEADLINE_SECONDS, Process, running
+from .servers import serving
+
+# Fewer than a queue holds, and no more than a filter's URIs, so that no stall can lose or coalesce one.
+SMOKE_SIZE = 100
 
 
 class TrialError(Exception):
@@ -27,70 +20,60 @@ class TrialError(Exception):
 
 
 @dataclass(frozen=True)
+class Figure:
+    """Smaller is better."""
+
+    label: str
+    value: float
+    # Side by side, the least ratio of the rival's figure to ours. Alone, the most that the figure may be.
+    target: float | None = None
+
+
+@dataclass
 class Outcome:
     client: dict[str, Any]
-    server: dict[str, Any]
     started_ns: int
     resident_kib: int
+    peak_kib: int
+    server: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class Trial:
-    client: str
+    client: Client
     transport: str
     smoke: bool
+    env: Mapping[str, str] = field(default_factory=dict)
 
-    def __str__(self) -> str:
-        return f"{self.client} over {self.transport}"
+    def sized(self, size: int) -> int:
+        return min(size, SMOKE_SIZE) if self.smoke else size
 
     def run(self, workload: str, count: int, argument: str = "") -> Outcome:
-        with _server(self.transport) as target:
-            command = [*CLIENTS[self.client], target, workload, str(count), argument]
+        with self.after(workload, count, argument) as (_, outcome):
+            return outcome
+
+    @contextmanager
+    def after(self, workload: str, count: int, argument: str) -> Iterator[tuple[Process, Outcome]]:
+        """Gives the client at rest after its work. The server's report is filled in when the block ends."""
+        with serving(self.transport) as target:
+            command = [str(ROOT / self.client.program), target.address, workload, str(count), argument]
             started_ns = time.monotonic_ns()
-            with _running(command) as (pid, stdin, stdout):
-                figures = self._read_json(stdout)
-                resident_kib = _resident_kib(pid)
-                stdin.close()
-                return Outcome(figures, self._read_json(stdout), started_ns, resident_kib)
-
-    def require(self, condition: bool, complaint: str) -> None:
-        if not condition:
-            raise TrialError(f"{self}: {complaint}")
-
-    def _read_json(self, output: IO[str]) -> dict[str, Any]:
-        line = output.readline()
-        self.require(line.endswith("\n"), f"the client failed, or took more than {DEADLINE_SECONDS} s")
-        value: dict[str, Any] = json.loads(line)
-        return value
+            with running(command, {**self.env, **target.env}) as process:
+                outcome = Outcome(_read_json(process), started_ns, process.resident_kib(), process.peak_kib())
+                yield process, outcome
+                process.stdin.close()
+                outcome.server = _read_json(process)
+                # It stops its own server, if it has one.
+                process.stdout.read()
 
 
-@contextmanager
-def _running(command: list[str], *, ends_by_itself: bool = True) -> Iterator[tuple[int, IO[str], IO[str]]]:
-    process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
-    watchdog = threading.Timer(DEADLINE_SECONDS, process.kill)
-    watchdog.start()
-    try:
-        with process:
-            assert process.stdin and process.stdout
-            try:
-                yield process.pid, process.stdin, process.stdout
-            finally:
-                if not ends_by_itself:
-                    process.kill()
-    finally:
-        watchdog.cancel()
+def require(condition: bool, complaint: str) -> None:
+    if not condition:
+        raise TrialError(complaint)
 
 
-@contextmanager
-def _server(transport: str) -> Iterator[str]:
-    """Gives what a client connects to: a URL, or the command that it starts."""
-    if transport == "stdio":
-        yield SERVER
-    else:
-        with _running([SERVER, "--http"], ends_by_itself=False) as (_, _, stdout):
-            yield stdout.readline().strip()
-
-
-def _resident_kib(pid: int) -> int:
-    # Exact, where /proc/PID/status is not.
-    return int(re.findall(r"^Rss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text(), re.MULTILINE)[0])
+def _read_json(process: Process) -> dict[str, Any]:
+    line = process.stdout.readline()
+    require(line.endswith("\n"), f"the client failed, or took more than {DEADLINE_SECONDS} s")
+    value: dict[str, Any] = json.loads(line)
+    return value

@@ -1,13 +1,15 @@
 //! An MCP server that does so little for each message that the client is what a benchmark measures.
 //!
-//! It speaks stdio, or with `--http` prints a loopback URL and serves that. The resource `bench://text/N` is N bytes
-//! of text. The tool `play` sends a [`script::Script`] to the newest subscription; `report` tells what was served.
+//! It speaks stdio, or with `--http` prints a loopback URL and serves that. The tool `play` sends a
+//! [`script::Script`], `stock` sets how many resources are listed, and `report` tells what was served.
 
 mod link;
 mod methods;
+mod resources;
 mod script;
+mod subscription;
 
-use std::io::{self, BufRead, BufReader, Read};
+use std::io::{self, BufRead, BufReader};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::Arc;
 use std::{env, thread};
@@ -49,16 +51,24 @@ fn serve_connection(server: &Server, socket: Arc<TcpStream>) -> Result<()> {
     socket.set_nodelay(true)?;
     let link = Link::Http(socket.clone());
     let mut reader = BufReader::new(&*socket);
-    while let Some(length) = read_body_length(&mut reader)? {
-        let mut body = vec![0; length];
-        reader.read_exact(&mut body)?;
-        server.handle(&body, &link)?;
+    while let Some(request) = read_request(&mut reader)? {
+        match request {
+            Request::Post(body) => server.handle(&body, &link)?,
+            Request::Get => server.open_session_stream(&link)?,
+            Request::Delete => link.write(link.accepted())?,
+        }
     }
     Ok(())
 }
 
-/// Reads the head of a request. `None` once the client has hung up.
-fn read_body_length(reader: &mut impl BufRead) -> Result<Option<usize>> {
+enum Request {
+    Post(Vec<u8>),
+    Get,
+    Delete,
+}
+
+/// `None` once the client has hung up.
+fn read_request(reader: &mut impl BufRead) -> Result<Option<Request>> {
     let mut head = Vec::new();
     while !head.ends_with(b"\r\n\r\n") {
         if reader.read_until(b'\n', &mut head)? == 0 {
@@ -68,6 +78,13 @@ fn read_body_length(reader: &mut impl BufRead) -> Result<Option<usize>> {
     let mut headers = [httparse::EMPTY_HEADER; 32];
     let mut request = httparse::Request::new(&mut headers);
     request.parse(&head)?;
+    match request.method {
+        Some("GET") => return Ok(Some(Request::Get)),
+        Some("DELETE") => return Ok(Some(Request::Delete)),
+        _ => {}
+    }
     let length = request.headers.iter().find(|header| header.name.eq_ignore_ascii_case("content-length"));
-    Ok(Some(str::from_utf8(length.context("a request has no Content-Length")?.value)?.parse()?))
+    let mut body = vec![0; str::from_utf8(length.context("a request has no Content-Length")?.value)?.parse()?];
+    reader.read_exact(&mut body)?;
+    Ok(Some(Request::Post(body)))
 }

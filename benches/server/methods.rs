@@ -1,37 +1,35 @@
-//! The MCP methods that the benchmark needs.
+//! The MCP methods that the benchmark needs, of revision 2026-07-28 and of 2025-11-25.
 
-use std::collections::HashMap;
-use std::sync::Mutex;
+use std::sync::{Arc, Mutex, MutexGuard};
+use std::thread::{self, JoinHandle};
+use std::{io, mem};
 
 use anyhow::{Context, Result, bail};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::link::Link;
+use crate::resources::{Resources, cacheable};
 use crate::script::Script;
-
-/// Text is made of lines like this, so that a client has escapes to undo, as in a real file.
-const LINE: &str = "    let message = format!(\"{count} resources changed since {time}\");\n";
+use crate::subscription::Subscription;
 
 #[derive(Default)]
 pub struct Server(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    newest: Option<Subscription>,
-    read_results: HashMap<String, String>,
+    /// Those that have not been played to yet.
+    subscriptions: Vec<Subscription>,
+    player: Option<JoinHandle<io::Result<Vec<u64>>>>,
+    resources: Resources,
     report: Report,
-}
-
-struct Subscription {
-    id: Value,
-    link: Link,
 }
 
 /// The server's side of the story, against which a client's is checked.
 #[derive(Default, Serialize)]
 struct Report {
     subscriptions: usize,
+    older_subscriptions: usize,
     reads: usize,
     sent_ns: Vec<u64>,
 }
@@ -47,78 +45,102 @@ struct Request {
 impl Server {
     pub fn handle(&self, message: &[u8], link: &Link) -> Result<()> {
         let Request { id, method, params } = serde_json::from_slice(message)?;
-        let Some(id) = id else { return Ok(link.write(link.notification_accepted())?) };
-        let answer = |result: &str| Ok(link.write(&link.answer(&response(&id, result)))?);
-        let mut state = self.0.lock().expect("no request has panicked");
+        let Some(id) = id else { return Ok(link.write(link.accepted())?) };
+        let opening = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":"#);
+        let answer_with = |headers: &str, result: &str| Ok(link.answer(headers, &[&opening, result, "}"])?);
+        let answer = |result: &str| answer_with("", result);
         match (method.as_str(), params["name"].as_str()) {
-            ("server/discover", _) => answer(&uncached(json!({
-                "supportedVersions": ["2026-07-28"],
-                "capabilities": {"resources": {"subscribe": true}, "tools": {}},
-            }))),
+            ("server/discover", _) => {
+                answer(&cacheable(json!({"supportedVersions": ["2026-07-28"], "capabilities": capabilities()}), 0))
+            }
+            ("initialize", _) => {
+                if *link == Link::Stdio {
+                    self.open_session_stream(link)?;
+                }
+                let info = json!({"name": "bench", "version": "0"});
+                let result =
+                    json!({"protocolVersion": "2025-11-25", "capabilities": capabilities(), "serverInfo": info});
+                answer_with("mcp-session-id: bench\r\n", &result.to_string())
+            }
+            ("subscriptions/listen", _) => self.state().listen(id, link, &params["notifications"]),
+            ("resources/subscribe", _) => self.state().subscribe(uri(&params)?).and_then(|()| answer("{}")),
+            ("resources/unsubscribe" | "ping", _) => answer("{}"),
+            ("resources/read", _) => {
+                // The lock is not held while a large answer is written.
+                let result = self.state().read(uri(&params)?)?;
+                answer(&result)
+            }
+            ("resources/list", _) => answer(&self.state().resources.page(params["cursor"].as_str())?),
             ("tools/list", _) => {
-                let tools = ["play", "report"].map(|name| json!({"name": name, "inputSchema": {"type": "object"}}));
-                answer(&uncached(json!({"tools": tools})))
+                let describe = |name| json!({"name": name, "inputSchema": {"type": "object"}});
+                answer(&cacheable(json!({"tools": (["play", "stock", "report"].map(describe))}), 0))
             }
-            ("subscriptions/listen", _) => state.listen(Subscription { id, link: link.clone() }, &params),
-            ("resources/read", _) => answer(state.read(params["uri"].as_str().context("a read has no URI")?)?),
             ("tools/call", Some("play")) => {
-                state.play(&Script::deserialize(&params["arguments"])?, || answer(&tool_result("")))
+                self.state().play(&Script::deserialize(&params["arguments"])?, || answer(&tool_result("")))
             }
-            ("tools/call", Some("report")) => answer(&tool_result(&serde_json::to_string(&state.report)?)),
+            ("tools/call", Some("stock")) => {
+                self.state().resources.listed = usize::deserialize(&params["arguments"]["resources"])?;
+                answer(&tool_result(""))
+            }
+            ("tools/call", Some("report")) => answer(&tool_result(&self.state().report()?)),
             _ => bail!("{method} with {params} is not served"),
         }
+    }
+
+    pub fn open_session_stream(&self, link: &Link) -> Result<()> {
+        self.state().subscriptions.push(Subscription::of_session(link));
+        Ok(link.write(link.stream_head())?)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.0.lock().expect("no request has panicked")
     }
 }
 
 impl State {
-    fn listen(&mut self, subscription: Subscription, params: &Value) -> Result<()> {
-        let acknowledgement = json!({
-            "jsonrpc": "2.0",
-            "method": "notifications/subscriptions/acknowledged",
-            "params": {"_meta": subscription.meta(), "notifications": params["notifications"]},
-        });
-        subscription.link.write(&subscription.link.first_frame(&acknowledgement.to_string()))?;
+    fn listen(&mut self, id: Value, link: &Link, filter: &Value) -> Result<()> {
+        self.subscriptions.push(Subscription::acknowledge(id, link, filter)?);
         self.report.subscriptions += 1;
-        self.newest = Some(subscription);
         Ok(())
     }
 
-    fn read(&mut self, uri: &str) -> Result<&str> {
-        let size = uri.strip_prefix("bench://text/").context("no such resource")?.parse()?;
+    fn subscribe(&mut self, uri: &str) -> Result<()> {
+        self.subscriptions.last_mut().context("the session has no stream")?.uris.push(uri.to_owned());
+        self.report.older_subscriptions += 1;
+        Ok(())
+    }
+
+    fn read(&mut self, uri: &str) -> Result<Arc<String>> {
         self.report.reads += 1;
-        Ok(self.read_results.entry(uri.to_owned()).or_insert_with(|| {
-            let text: String = LINE.chars().cycle().take(size).collect();
-            uncached(json!({"contents": [{"uri": uri, "mimeType": "text/plain", "text": text}]}))
-        }))
+        self.resources.read(uri)
     }
 
-    /// Answers the call first, so that the client is free to consume. Ends the subscription gracefully.
+    /// Answers the call first, so that the client is free to consume, and goes on serving while it plays.
     fn play(&mut self, script: &Script, answer: impl FnOnce() -> Result<()>) -> Result<()> {
-        let subscription = self.newest.take().context("there is no subscription to play to")?;
-        let (link, meta) = (&subscription.link, subscription.meta());
-        let rendered = script.render(link, &meta.to_string());
+        let rendered = script.render(mem::take(&mut self.subscriptions))?;
         answer()?;
-        self.report.sent_ns = rendered.play(link)?;
-        let ending = json!({"resultType": "complete", "_meta": meta});
-        Ok(link.write(&link.last_frame(&response(&subscription.id, &ending.to_string())))?)
+        self.player = Some(thread::spawn(|| rendered.play()));
+        Ok(())
+    }
+
+    fn report(&mut self) -> Result<String> {
+        if let Some(player) = self.player.take() {
+            self.report.sent_ns = player.join().expect("the player has not panicked")?;
+        }
+        Ok(serde_json::to_string(&self.report)?)
     }
 }
 
-impl Subscription {
-    fn meta(&self) -> Value {
-        json!({"io.modelcontextprotocol/subscriptionId": self.id})
-    }
+fn capabilities() -> Value {
+    json!({
+        "resources": {"subscribe": true, "listChanged": true},
+        "tools": {"listChanged": true},
+        "prompts": {"listChanged": true},
+    })
 }
 
-fn response(id: &Value, result: &str) -> String {
-    format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#)
-}
-
-fn uncached(mut result: Value) -> String {
-    result["resultType"] = "complete".into();
-    result["ttlMs"] = 0.into();
-    result["cacheScope"] = "private".into();
-    result.to_string()
+fn uri(params: &Value) -> Result<&str> {
+    params["uri"].as_str().context("the request has no URI")
 }
 
 fn tool_result(text: &str) -> String {

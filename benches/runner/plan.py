@@ -1,0 +1,154 @@
+"""The tables, their rows, and the targets."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from . import delivery, manners, size
+from .clients import CPP, CSHARP, GO, GO_SDK, OURS, PYTHON_SDK, RMCP, SWIFT, TYPESCRIPT_SDK, Client
+from .servers import DIRECT, THROUGH_NGINX
+from .side_by_side import Targets, burst, interleaved, latency, memory, read, start
+from .trial import Figure, Trial
+from .workloads import DISTINCT, ROUND_100, Burst
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    measure: Callable[[Trial], list[Figure]]
+    transports: tuple[str, ...] = DIRECT
+    # In place of the table's.
+    clients: tuple[Client, ...] = ()
+    rounds: int | None = None
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    title: str
+    rows: list[Row]
+    # With several, the others are divided by the first, and the targets are for the second.
+    clients: tuple[Client, ...] = (OURS,)
+    rounds: int = 3
+
+
+def _at_least(http: float, stdio: float | None = None) -> Targets:
+    return {"http": http, "stdio": stdio or http}
+
+
+def _input(name: str, label: str, transports: tuple[str, ...] = DIRECT, prefix: str = "", **script: object) -> Row:
+    return Row(name, partial(burst, label, Burst(50_000, 100, script), _at_least(10), uri_prefix=prefix), transports)
+
+
+LONG_PREFIX = "file:///" + "a-folder-with-a-long-name/" * 19
+NON_ASCII_PREFIX = "file:///проект/素材/données/🎮/"
+
+_burst = partial(burst, "100 URIs", ROUND_100)
+_distinct = partial(burst, "all distinct", DISTINCT)
+_inline = partial(latency, "on the I/O thread", "latency-inline")
+_read_1k = partial(read, "1 KiB", 1 << 10, 2000)
+_read_1m = partial(read, "1 MiB", 1 << 20, 50)
+
+SDKS = Table(
+    "sdks",
+    "Beside the official SDKs",
+    [
+        Row("burst", partial(_burst, _at_least(10))),
+        Row("burst-10k", partial(burst, "10,000 URIs", Burst(30_000, 10_000), _at_least(25)), clients=(OURS, RMCP)),
+        Row("burst-distinct", partial(_distinct, _at_least(5))),
+        Row("latency-inline", partial(_inline, _at_least(1, 1.1))),
+        Row(
+            "latency-thread",
+            partial(latency, "to a host thread", "latency-thread", _at_least(1.1)),
+            clients=(OURS, RMCP),
+        ),
+        Row("read-1k", partial(_read_1k, _at_least(1.2))),
+        Row("read-1m", partial(_read_1m, _at_least(2.5, 3))),
+        Row("start", partial(start, _at_least(1.1, 1))),
+        Row("memory", partial(memory, _at_least(1.5), _at_least(1.2, 4))),
+    ],
+    clients=(OURS, RMCP, GO_SDK, TYPESCRIPT_SDK, PYTHON_SDK),
+    rounds=5,
+)
+
+INPUTS = Table(
+    "inputs",
+    "Other inputs, in a burst of 100 URIs",
+    [
+        _input("frames-typescript", "framed as by the TypeScript SDK", sdk="typescript"),
+        # On stdio these two write what the Go SDK does, which every other row uses.
+        _input("frames-python", "framed as by the Python SDK", ("http",), sdk="python"),
+        _input("frames-rust", "framed as by rmcp", ("http",), sdk="rust"),
+        _input("mixed", "four kinds mixed", mixed=True),
+        _input("long-uris", "URIs of 500 bytes", prefix=LONG_PREFIX),
+        _input("non-ascii", "non-ASCII URIs", prefix=NON_ASCII_PREFIX),
+        _input("escaped", r"non-ASCII URIs in `\u` escapes", prefix=NON_ASCII_PREFIX, escaped=True),
+        Row("interleaved", partial(interleaved, _at_least(10)), ("stdio",)),
+    ],
+    clients=(OURS, RMCP),
+)
+
+DELIVERY = Table(
+    "delivery",
+    "Each way of delivery and each binding: CPU µs per event",
+    [
+        Row("callback", partial(delivery.way, "A callback", "burst-callback")),
+        Row("inline", partial(delivery.way, "An inline callback", "burst-inline")),
+        Row("pump", partial(delivery.way, "The pump", "burst-pump")),
+        Row("wake", partial(delivery.way, "A wake function", "burst-wake")),
+        Row("watch", delivery.watch),
+        Row("cpp", partial(delivery.way, "C++", None), clients=(CPP,)),
+        Row("go", partial(delivery.way, "Go", None), clients=(GO,)),
+        Row("swift", partial(delivery.way, "Swift", None), clients=(SWIFT,)),
+        Row("csharp", partial(delivery.way, "C#", None), clients=(CSHARP,)),
+        Row("older", delivery.older_watch),
+        Row("fetching", delivery.fetching_watch),
+        Row("cached", delivery.cached_read),
+    ],
+)
+
+GO_AGAINST_GO = Table(
+    "go-sdk",
+    "The Go binding beside the Go SDK",
+    [Row("go-burst", partial(_burst, _at_least(2))), Row("go-distinct", partial(_distinct, _at_least(2)))],
+    clients=(GO, GO_SDK),
+)
+
+TLS = Table(
+    "tls",
+    "TLS and HTTP/2 through nginx",
+    [
+        Row("tls-burst", partial(_burst, {}), tuple(THROUGH_NGINX)),
+        Row("tls-latency", partial(_inline, {}), tuple(THROUGH_NGINX)),
+        Row("tls-read-1k", partial(read, "1 KiB", 1 << 10, 500, {}), tuple(THROUGH_NGINX)),
+        Row("tls-read-1m", partial(_read_1m, {}), tuple(THROUGH_NGINX)),
+    ],
+    clients=(OURS, GO_SDK),
+)
+
+SIZE = Table(
+    "size",
+    "Size",
+    [
+        Row("subscriptions", partial(size.growth, "10,000 subscriptions", size.subscriptions, 10_000)),
+        Row("filter", partial(size.growth, "200,000 URIs, each updated", size.one_filter, 200_000)),
+        Row("list", partial(size.growth, "A list of 100,000", size.listing, 100_000)),
+        Row(
+            "blob",
+            partial(size.growth, "A 50 MB blob", size.blob, size.BLOB_BYTES, most_peak_bytes=3 * size.BLOB_BYTES),
+        ),
+    ],
+)
+
+MANNERS = Table(
+    "manners",
+    "Fairness, frames and rest",
+    [
+        Row("beside-flood", manners.beside_flood, (*DIRECT, "h2")),
+        Row("beside-blob", manners.beside_blob, ("http", "h2")),
+        Row("frames", manners.frames),
+        Row("rest", manners.at_rest, rounds=1),
+    ],
+)
+
+TABLES = [SDKS, INPUTS, DELIVERY, GO_AGAINST_GO, TLS, SIZE, MANNERS]
