@@ -41,14 +41,14 @@ def sprints_with(repository, tmp_path_factory):
 def test_without_http_a_command_works_and_a_url_is_refused(sprints_with):
     for sprint in sprints_with(MCP_LISTEN_HTTP="OFF"):
         assert_runs_the_sprint(sprint)
-        with fresh_board("http") as [url], pytest.raises(AssertionError, match="MCP_INVALID: .*`http` feature"):
+        with fresh_board("http") as [url], pytest.raises(AssertionError, match=r"MCP_INVALID: .*`http` feature"):
             run(sprint, url)
 
 
 def test_without_tls_http_works_and_https_is_refused(sprints_with):
     for sprint in sprints_with(MCP_LISTEN_HTTP="ON", MCP_LISTEN_TLS="OFF"):
         assert_runs_the_sprint(sprint, transport="http")
-        with fresh_board("http") as [url], pytest.raises(AssertionError, match="MCP_INVALID: .*`tls` feature"):
+        with fresh_board("http") as [url], pytest.raises(AssertionError, match=r"MCP_INVALID: .*`tls` feature"):
             run(sprint, url.replace("http:", "https:"))
 
 
