@@ -8,4 +8,5 @@ sed -n '/^```swift$/,/^```$/{/^```/!p}' README.md | diff - Example/Sources/main.
 elsewhere=$(mktemp -d)
 trap 'rm -rf "$elsewhere"' EXIT
 cp -R Package.swift Sources Tests Example "$elsewhere"
-timeout 900 swift run --package-path "$elsewhere/Example" -Xswiftc -warnings-as-errors Example "$1" | grep -Fx '[x] ship'
+timeout 900 swift run --package-path "$elsewhere/Example" -Xswiftc -warnings-as-errors Example "$1" |
+  grep -Fx '[x] ship'
