@@ -13,7 +13,7 @@ LINTS += lint-bench
 
 # $(call run_bench,ARGUMENTS) builds only the clients that the run needs. Only the tables go to stdout.
 define run_bench
-	+@$(MAKE) -s bench-programs BENCH_PROGRAMS="$$($(BENCH_RUN) --programs $(filter-out -h --help,$(1)))" >&2
+	+@$(MAKE) -s bench-programs BENCH_PROGRAMS="$(if $(filter -h --help,$(1)),,$$($(BENCH_RUN) --programs $(1)))" >&2
 	@$(BENCH_RUN) $(1)
 endef
 
@@ -67,11 +67,11 @@ $(BENCH)/bench-typescript-sdk: $(BENCH_CLIENTS)/typescript/main.js $(BENCH)/node
 BENCH_SWIFT = $(BESIDE_SWIFT) swift build --package-path $(BENCH_CLIENTS)/swift-binding --scratch-path $(BENCH)/swift \
 	--configuration release -Xswiftc -warnings-as-errors
 
-$(BENCH)/bench-swift: $(shell find $(BENCH_CLIENTS)/swift-binding bindings/swift/Sources -name '*.swift') include/mcp_listen.h
+$(BENCH)/bench-swift: $(shell find $(BENCH_CLIENTS)/swift-binding bindings/swift/Sources -type f) include/mcp_listen.h
 	$(call bench_build,$(SWIFT_PROGRAM),env $(BENCH_STAGED) $(BENCH_SWIFT))
-	$(call bench_launcher,$(SWIFT_PROGRAM),$(addprefix $(CURDIR)/,$(BESIDE_SWIFT)) $(CURDIR)/$(BENCH)/swift/release/bench-swift)
+	$(call bench_launcher,$(SWIFT_PROGRAM),$(abspath $(BESIDE_SWIFT) $(BENCH)/swift/release/bench-swift))
 
-$(BENCH)/bench-csharp: $(wildcard $(BENCH_CLIENTS)/csharp/* bindings/csharp/McpListen/*.cs bindings/csharp/McpListen/*/*.cs)
+$(BENCH)/bench-csharp: $(shell find $(BENCH_CLIENTS)/csharp bindings/csharp/McpListen -type f)
 	$(call bench_build,$(DOTNET),env $(DOTNET_ENV) ArtifactsPath=$(CURDIR)/$(BENCH)/csharp \
 		$(DOTNET) build $(BENCH_CLIENTS)/csharp --configuration Release --verbosity quiet \
 		--configfile bindings/csharp/nuget.config)
@@ -80,7 +80,8 @@ $(BENCH)/bench-csharp: $(wildcard $(BENCH_CLIENTS)/csharp/* bindings/csharp/McpL
 # $(call bench_launcher,PROGRAM,COMMAND)
 bench_launcher = $(if $(shell command -v $(1)),$(call launcher,env LD_LIBRARY_PATH="$(STAGE)/lib" $(2)))
 
-lint-bench: stage
+# The smoke run has no C# client, so it is compiled here.
+lint-bench: stage $(BENCH)/bench-csharp
 	$(CARGO) fmt $(BENCH_PACKAGE) --check
 	$(CARGO) clippy $(BENCH_BUILD) -- -D warnings
 	scripts/need $@ clang-format -- clang-format --dry-run --Werror $(BENCH_CLIENTS)/c/* $(BENCH_CLIENTS)/cpp/*

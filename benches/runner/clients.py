@@ -11,7 +11,7 @@ class Client:
     name: str
     # As make knows it.
     program: str
-    # A slow client gets a burst that is this many times shorter, and fewer runs.
+    # A slow client gets a burst that is this many times shorter, and less of all other work.
     slowness: int = 1
     # Whether its build is cheap enough for the smoke run.
     in_smoke: bool = True

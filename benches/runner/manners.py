@@ -30,8 +30,11 @@ def beside_blob(trial: Trial) -> list[Figure]:
 
 
 def frames(trial: Trial) -> list[Figure]:
-    polls_ns = _flooded(trial, "frames", 2000).client["poll_ns"]
-    return [Figure("p99 µs in mcp_client_poll, at 60 Hz in a flood", p99(polls_ns) / 1e3, MOST_FRAME_US)]
+    polls = _flooded(trial, "frames", 2000).client
+    return [
+        Figure("p99 µs in mcp_client_poll, at 60 Hz in a flood", p99(polls["poll_ns"]) / 1e3, MOST_FRAME_US),
+        Figure("The same, in the thread's CPU time", p99(polls["poll_cpu_ns"]) / 1e3, MOST_FRAME_US),
+    ]
 
 
 def at_rest(trial: Trial) -> list[Figure]:

@@ -20,6 +20,8 @@ class Row:
     # In place of the table's.
     clients: tuple[Client, ...] = ()
     rounds: int | None = None
+    # The most that a slow client gets.
+    slow_rounds: int = 3
 
 
 @dataclass(frozen=True)
@@ -55,7 +57,7 @@ SDKS = Table(
     [
         Row("burst", partial(_burst, _at_least(10))),
         Row("burst-10k", partial(burst, "10,000 URIs", Burst(30_000, 10_000), _at_least(25)), clients=(OURS, RMCP)),
-        Row("burst-distinct", partial(_distinct, _at_least(5))),
+        Row("burst-distinct", partial(_distinct, _at_least(5)), clients=(OURS, RMCP)),
         Row("latency-inline", partial(_inline, _at_least(1, 1.1))),
         Row(
             "latency-thread",
@@ -65,7 +67,7 @@ SDKS = Table(
         Row("read-1k", partial(_read_1k, _at_least(1.2))),
         Row("read-1m", partial(_read_1m, _at_least(2.5, 3))),
         Row("start", partial(start, _at_least(1.1, 1))),
-        Row("memory", partial(memory, _at_least(1.5), _at_least(1.2, 4))),
+        Row("memory", partial(memory, _at_least(1.5), _at_least(1.2, 4)), slow_rounds=1),
     ],
     clients=(OURS, RMCP, GO_SDK, TYPESCRIPT_SDK, PYTHON_SDK),
     rounds=5,
@@ -130,7 +132,7 @@ SIZE = Table(
     "size",
     "Size",
     [
-        Row("subscriptions", partial(size.growth, "10,000 subscriptions", size.subscriptions, 10_000)),
+        Row("subscriptions", partial(size.growth, "10,000 subscriptions", size.subscriptions, 10_000), rounds=1),
         Row("filter", partial(size.growth, "200,000 URIs, each updated", size.one_filter, 200_000)),
         Row("list", partial(size.growth, "A list of 100,000", size.listing, 100_000)),
         Row(

@@ -12,8 +12,6 @@ from .samples import Line, Samples
 from .servers import DIRECT, WrongProtocolError, has_nginx
 from .trial import Trial, TrialError
 
-SLOW_ROUNDS = 3
-
 
 @dataclass
 class Schedule:
@@ -54,7 +52,7 @@ class Schedule:
         for turn, transport in enumerate(transports):
             for round_ in range(rounds):
                 # In a smoke run a slow client has one transport for each row, and takes them in turn.
-                slow_ones_run = turn == table.rows.index(row) % len(transports) if smoke else round_ < SLOW_ROUNDS
+                slow_ones_run = turn == table.rows.index(row) % len(transports) if smoke else round_ < row.slow_rounds
                 # The clients take turns at going first.
                 for client in reversed(clients) if round_ % 2 else clients:
                     if client.slowness == 1 or slow_ones_run:

@@ -9,10 +9,12 @@ HEADING = ["Median (least to most)", "Over"]
 
 def render(table: Table, samples: Samples) -> str:
     ours, *others = table.clients
-    grids = [_against(ours, others[0], samples) if others else _alone(samples)]
-    if further := [client for client in others[1:] if any(client in line.values for line in samples.values())]:
-        grids.append(_beside(ours, further, samples))
-    return "\n\n".join([f"### {table.title}", *map(_markdown, grids)])
+    grids = [_against(ours, others[0], samples), _beside(ours, others[1:], samples)] if others else [_alone(samples)]
+    return "\n\n".join([f"### {table.title}", *(_markdown(grid) for grid in grids if len(grid) > 1)])
+
+
+def _with_any(clients: list[Client], samples: Samples) -> Samples:
+    return {key: line for key, line in samples.items() if any(client in line.values for client in clients)}
 
 
 def _alone(samples: Samples) -> list[list[str]]:
@@ -26,7 +28,7 @@ def _alone(samples: Samples) -> list[list[str]]:
 
 def _against(ours: Client, rival: Client, samples: Samples) -> list[list[str]]:
     grid = [[*HEADING, ours.name, rival.name, "Ratio", "At least", "Met"]]
-    for key, line in samples.items():
+    for key, line in _with_any([ours, rival], samples).items():
         ratio, target = line.ratio(rival, ours), line.target()
         verdict = ["", ""] if ratio is None or target is None else [f"{target:g}", _met(ratio >= target)]
         grid.append([*key, _summary(line, ours), _summary(line, rival), _ratio(ratio), *verdict])
@@ -35,10 +37,9 @@ def _against(ours: Client, rival: Client, samples: Samples) -> list[list[str]]:
 
 def _beside(ours: Client, others: list[Client], samples: Samples) -> list[list[str]]:
     grid = [[*HEADING, *(heading for other in others for heading in (other.name, "Ratio"))]]
-    for key, line in samples.items():
-        if any(other in line.values for other in others):
-            cells = ((_summary(line, other), _ratio(line.ratio(other, ours))) for other in others)
-            grid.append([*key, *(cell for pair in cells for cell in pair)])
+    for key, line in _with_any(others, samples).items():
+        cells = ((_summary(line, other), _ratio(line.ratio(other, ours))) for other in others)
+        grid.append([*key, *(cell for pair in cells for cell in pair)])
     return grid
 
 

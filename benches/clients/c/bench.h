@@ -20,6 +20,8 @@ void check(mcp_status status);
 void *allocate(size_t count, size_t size);
 uint64_t monotonic_ns(void);
 uint64_t cpu_ns(void);
+uint64_t thread_cpu_ns(void);
+void nap(long nanoseconds);
 void call(const char *tool, const char *arguments);
 mcp_filter new_filter(size_t first, size_t count);
 void free_filter(mcp_filter filter);
@@ -39,7 +41,7 @@ void print_recording(void);
 
 /* Each plays the script, and returns once all that it follows has ended gracefully. */
 typedef void consumer(mcp_sub sub, const char *script);
-consumer consume_by_next, consume_in_callback, consume_by_pump, consume_on_wake;
+consumer consume_by_next, consume_late, consume_in_callback, consume_by_pump, consume_on_wake;
 
 void record_in_callback(mcp_sub sub);
 void count_in_callback(mcp_sub sub, uint64_t *count);

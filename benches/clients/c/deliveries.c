@@ -4,7 +4,7 @@
 #include <semaphore.h>
 #include <stdatomic.h>
 
-enum { MAX_EVENTS = 1 << 20, LISTS = 3 };
+enum { MAX_EVENTS = 1 << 20, LISTS = 3, LATENESS_NS = 100000000 };
 
 static struct {
   uint64_t *numbers, *received_ns, list_changes[LISTS], bytes;
@@ -83,6 +83,13 @@ void pump_to_the_end(void) {
 
 void consume_by_next(mcp_sub sub, const char *script) {
   call("play", script);
+  drain(sub, MCP_FOREVER);
+}
+
+/* Late enough for a backlog to build up, and not so late that it is lost. */
+void consume_late(mcp_sub sub, const char *script) {
+  call("play", script);
+  nap(LATENESS_NS);
   drain(sub, MCP_FOREVER);
 }
 

@@ -3,7 +3,6 @@
 
 #include <pthread.h>
 #include <stdatomic.h>
-#include <time.h>
 
 enum { MAX_FRAMES = 1 << 14, FRAME_NS = 1000000000 / 60, FLOODED_URIS = 100 };
 
@@ -31,7 +30,7 @@ void latency_inline(size_t uris, const char *script) { follow(uris, script, cons
 void latency_thread(size_t uris, const char *script) { follow(uris, script, consume_by_next, true); }
 
 void burst_then_idle(size_t uris, const char *script) {
-  burst(uris, script);
+  follow(uris, script, consume_late, false);
   listen_to(0, 1);
 }
 
@@ -81,7 +80,7 @@ void beside_reads(size_t uris, const char *script) {
 }
 
 void frames(size_t uris, const char *script) {
-  static uint64_t poll_ns[MAX_FRAMES];
+  static uint64_t poll_ns[MAX_FRAMES], poll_cpu_ns[MAX_FRAMES];
   size_t count = 0;
   start_recording(false);
   take_flood();
@@ -89,13 +88,15 @@ void frames(size_t uris, const char *script) {
   call("play", script);
   while (!callbacks_have_ended()) {
     if (count == MAX_FRAMES) fail("too many frames to record");
-    nanosleep(&(struct timespec){.tv_nsec = FRAME_NS}, NULL);
-    uint64_t start = monotonic_ns();
+    nap(FRAME_NS);
+    uint64_t cpu_start = thread_cpu_ns(), start = monotonic_ns();
     mcp_status status = mcp_client_poll(client, 0, 0, &error);
-    poll_ns[count++] = monotonic_ns() - start;
+    poll_ns[count] = monotonic_ns() - start;
+    poll_cpu_ns[count++] = thread_cpu_ns() - cpu_start;
     if (status != MCP_TIMEOUT) check(status);
   }
   print_array("poll_ns", poll_ns, count);
+  print_array("poll_cpu_ns", poll_cpu_ns, count);
   print_number("flood_events", flood_events);
   print_recording();
 }

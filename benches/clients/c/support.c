@@ -32,6 +32,10 @@ uint64_t monotonic_ns(void) { return now_ns(CLOCK_MONOTONIC); }
 
 uint64_t cpu_ns(void) { return now_ns(CLOCK_PROCESS_CPUTIME_ID); }
 
+uint64_t thread_cpu_ns(void) { return now_ns(CLOCK_THREAD_CPUTIME_ID); }
+
+void nap(long nanoseconds) { nanosleep(&(struct timespec){.tv_nsec = nanoseconds}, NULL); }
+
 void call(const char *tool, const char *arguments) {
   mcp_result *result;
   check(mcp_call_tool(client, tool, arguments, NULL, &result, &error));

@@ -1,11 +1,12 @@
 // The side-by-side workloads of benches/README.md on the official TypeScript SDK, set up at its best: the revision
-// is pinned, and a burst and the reads follow a round that warms up the JIT.
+// is pinned, and whatever is timed follows a round that warms up the JIT.
 import { text } from "node:stream/consumers";
 import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 
 const [target, workload, count, argument] = process.argv.slice(2);
-const uris = Array.from({ length: Number(count) }, (_, index) => `file:///project/assets/${`${index}`.padStart(6, "0")}`);
+const watchedUri = (index) => `file:///project/assets/${String(index).padStart(6, "0")}`;
+const uris = Array.from({ length: Number(count) }, (_, index) => watchedUri(index));
 
 const monotonicNs = () => Number(process.hrtime.bigint());
 
@@ -25,7 +26,7 @@ async function call(name, json) {
   return (await client.callTool({ name, arguments: JSON.parse(json) })).content[0].text;
 }
 
-async function follow(timed) {
+async function follow(script, timed = false) {
   const numbers = [];
   const received_ns = [];
   client.setNotificationHandler("notifications/resources/updated", ({ params: { uri } }) => {
@@ -34,7 +35,7 @@ async function follow(timed) {
   });
   const subscription = await client.listen({ resourceSubscriptions: uris });
   const start = cpuNs();
-  await call("play", argument);
+  await call("play", script);
   const ending = await subscription.closed;
   if (ending !== "graceful") throw new Error(`the subscription ended as ${ending}`);
   // Handlers are promise jobs, and the last of them may not have run yet.
@@ -56,9 +57,12 @@ async function idle() {
   return { acknowledged_ns: monotonicNs() };
 }
 
-const warmed = (work) => () => work().then(work);
-const burst = warmed(() => follow(false));
-const workloads = { burst, distinct: burst, "latency-inline": () => follow(true), read: warmed(read), idle };
+const burst = () => follow(argument).then(() => follow(argument));
+const latency = () => {
+  const warmUp = JSON.stringify({ events: JSON.parse(argument).events * 10 });
+  return follow(warmUp).then(() => follow(argument, true));
+};
+const workloads = { burst, distinct: burst, "latency-inline": latency, read: () => read().then(read), idle };
 
 console.log(JSON.stringify(await workloads[workload]()));
 await text(process.stdin);
