@@ -23,6 +23,11 @@ pub fn enter() -> Result<()> {
         // The hook belongs to this library's own copy of the standard library, so a Rust host keeps its own.
         std::panic::set_hook(Box::new(|_| {}));
         os::on_fork_in_child(note_fork);
+        os::on_unload(|| {
+            if !IS_FORKED.load(Relaxed) {
+                super::runtime::detach_all();
+            }
+        });
         os::pin_library();
     });
     Ok(())

@@ -96,6 +96,13 @@ impl Registry {
     }
 }
 
+/// For a host that exits with no `mcp_shutdown`: ThreadSanitizer would report a thread that was never joined.
+pub fn detach_all() {
+    if let Ok(mut registry) = REGISTRY.try_lock() {
+        registry.unjoined = Vec::new();
+    }
+}
+
 /// Waits for the threads of every runtime that has lost its last client. `false` if `deadline` comes first.
 pub fn join_retired(deadline: Option<Instant>) -> bool {
     let registry = lock(&REGISTRY);

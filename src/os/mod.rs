@@ -9,12 +9,14 @@ mod doorbell;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod platform;
+mod unload;
 
 use std::io;
 
 pub use command::{Command, Exit};
 pub use doorbell::Doorbell;
 pub use platform::{Beacon, Child, INHERITED_ENV, Output, Spawned, Stdin, Thread, on_fork_in_child, pin_library};
+pub use unload::on_unload;
 
 /// Hosts' callbacks run on our threads, so these get what a main thread has on Linux. Only the pages used are resident.
 const STACK_BYTES: usize = 8 << 20;

@@ -29,6 +29,13 @@ pub fn name_this_thread(name: &CStr) {
     unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
 }
 
+/// The host's own working directory stays as it is.
+pub fn move_this_thread_to(directory: &CStr) -> io::Result<()> {
+    // SAFETY: the kernel only reads the string.
+    let has_moved = unsafe { libc::unshare(libc::CLONE_FS) == 0 && libc::chdir(directory.as_ptr()) == 0 };
+    if has_moved { Ok(()) } else { Err(io::Error::last_os_error()) }
+}
+
 pub fn wake_descriptors() -> io::Result<(OwnedFd, Option<OwnedFd>)> {
     // SAFETY: the descriptor is new.
     Ok((unsafe { adopt(libc::eventfd(0, libc::EFD_CLOEXEC | libc::EFD_NONBLOCK)) }?, None))

@@ -42,6 +42,10 @@ pub fn name_this_thread(name: &CStr) {
     unsafe { libc::pthread_setname_np(name.as_ptr()) };
 }
 
+pub fn move_this_thread_to(_directory: &CStr) -> io::Result<()> {
+    Err(io::Error::other("a working directory needs macOS 10.15 or later"))
+}
+
 pub fn wake_descriptors() -> io::Result<(OwnedFd, Option<OwnedFd>)> {
     let (watched, written) = pipe()?;
     for end in [&watched, &written] {

@@ -4,7 +4,7 @@ mod beacon;
 mod child;
 mod spawn;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod std_key;
+pub mod std_key;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;

@@ -26,27 +26,32 @@ fn start(executable: &Path, command: &Command, stdio: [OwnedFd; 3]) -> io::Resul
     }
     system::close_other_descriptors(&mut actions)?;
 
-    let mut executable = c_string(executable)?;
-    let mut argv = [&command.program].into_iter().chain(&command.args).map(c_string).collect::<io::Result<Vec<_>>>()?;
-    if let Some(cwd) = &command.cwd {
-        let cwd = c_string(path::absolute(cwd)?)?;
-        if !actions.change_directory(&cwd)? {
-            // This libc cannot, so a shell does and then becomes the program. That is still cheaper than a fork.
-            let program = mem::replace(&mut executable, c"/bin/sh".into());
-            argv.splice(..1, [c"sh".into(), c"-c".into(), cr#"cd -P "$0" && exec "$@""#.into(), cwd, program]);
-        }
-    }
+    let executable = c_string(executable)?;
+    let argv = [&command.program].into_iter().chain(&command.args).map(c_string).collect::<io::Result<Vec<_>>>()?;
     let environment = command.assignments().map(c_string).collect::<io::Result<Vec<_>>>()?;
+    let cwd = command.cwd.as_ref().map(|cwd| c_string(path::absolute(cwd)?)).transpose()?;
+    let cwd_to_inherit = match cwd {
+        Some(cwd) if !actions.change_directory(&cwd)? => Some(cwd),
+        _ => None,
+    };
 
-    let attributes = Attributes::of_a_fresh_session()?;
-    let mut pid = 0;
-    let (argv_list, environment_list) = (null_terminated(&argv), null_terminated(&environment));
-    // SAFETY: both lists end with NULL, and all that they point to outlives the call.
-    check(unsafe {
-        let (argv, environment) = (argv_list.as_ptr(), environment_list.as_ptr());
-        libc::posix_spawn(&mut pid, executable.as_ptr(), &actions.0, &attributes.0, argv, environment)
-    })?;
-    Ok(pid)
+    let launch = move || {
+        let attributes = Attributes::of_a_fresh_session()?;
+        let mut pid = 0;
+        let (argv_list, environment_list) = (null_terminated(&argv), null_terminated(&environment));
+        let actions = &actions;
+        // SAFETY: both lists end with NULL, and all that they point to outlives the call.
+        check(unsafe {
+            let (argv, environment) = (argv_list.as_ptr(), environment_list.as_ptr());
+            libc::posix_spawn(&mut pid, executable.as_ptr(), &actions.0, &attributes.0, argv, environment)
+        })?;
+        Ok(pid)
+    };
+    let Some(cwd) = cwd_to_inherit else { return launch() };
+    // This libc cannot change the child's directory, so the child inherits that of a thread with one of its own.
+    let launching =
+        std::thread::Builder::new().spawn(move || system::move_this_thread_to(&cwd).and_then(|()| launch()));
+    launching?.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
 fn c_string(text: impl AsRef<OsStr>) -> io::Result<CString> {
@@ -59,6 +64,9 @@ fn null_terminated(strings: &[CString]) -> Vec<*mut c_char> {
 
 /// What the child does to its descriptors and its directory before it becomes the program.
 pub struct FileActions(libc::posix_spawn_file_actions_t);
+
+// SAFETY: the list that it points to is its own.
+unsafe impl Send for FileActions {}
 
 impl FileActions {
     fn new() -> io::Result<Self> {

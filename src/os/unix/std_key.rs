@@ -32,12 +32,7 @@ fn find() -> Option<pthread_key_t> {
     candidates.next().filter(|_| candidates.next().is_none())
 }
 
-/// The low number puts it after the plugin's own destructors, one of which may call `mcp_shutdown`.
-#[used]
-#[unsafe(link_section = ".fini_array.00099")]
-static ON_UNLOAD: extern "C" fn() = give_back;
-
-extern "C" fn give_back() {
+pub fn give_back() {
     if let Some(&Some(key)) = KEY.get()
         && THREADS.load(SeqCst) == 0
     {
