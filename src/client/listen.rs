@@ -1,11 +1,12 @@
 //! One `subscriptions/listen` stream, from its acknowledgement to its ending.
 
-use std::cell::{Cell, RefCell};
-use std::rc::Rc;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::{Rc, Weak};
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::oneshot;
+use tokio::task::AbortHandle;
 use tokio::time::sleep;
 
 use super::Client;
@@ -25,7 +26,7 @@ const BYTES_PER_EVENT: usize = 256;
 /// What a stream tells whoever opened it.
 pub(super) trait Follower: 'static {
     fn acknowledged(&self, id: u64, honored: Arc<Filter>);
-    fn changed(&self, item: Item<&str>);
+    fn changed(self: &Rc<Self>, item: Item<&str>);
     /// Only on an older server, which a plain subscription refuses.
     fn may_have_missed(&self) {}
 }
@@ -86,9 +87,17 @@ impl Client {
     pub async fn listen(self: Rc<Self>, filter: Arc<Filter>) -> Result<Subscription> {
         let (opened, opening) = oneshot::channel();
         let queue = Arc::<Queue>::default();
-        let feed =
-            Feed { client: self, queue: Arc::clone(&queue), opened: RefCell::new(Some(opened)), behind: Notify::new() };
-        let task = Task::spawn(Rc::new(feed).run(filter));
+        let feed = Feed {
+            client: self,
+            queue: Arc::clone(&queue),
+            opened: RefCell::new(Some(opened)),
+            watchdog: RefCell::default(),
+            stream: OnceCell::new(),
+        };
+        let feed = Rc::new(feed);
+        let task = Task::spawn(Rc::clone(&feed).run(filter));
+        let _ = feed.stream.set(task.abort_handle());
+        drop(feed);
         let (id, honored) = opening.await.map_err(|_| Error::panicked())??;
         Ok(Subscription { id, honored, queue, task })
     }
@@ -114,7 +123,9 @@ struct Feed {
     client: Rc<Client>,
     queue: Arc<Queue>,
     opened: RefCell<Option<Opened>>,
-    behind: Notify,
+    /// Runs while the consumer is over its limit.
+    watchdog: RefCell<Option<Task>>,
+    stream: OnceCell<AbortHandle>,
 }
 
 impl Follower for Feed {
@@ -123,67 +134,52 @@ impl Follower for Feed {
     }
 
     #[inline]
-    fn changed(&self, item: Item<&str>) {
+    fn changed(self: &Rc<Self>, item: Item<&str>) {
         let load = self.client.announcer.push(&self.queue, Cue::Changed(item), Detail::default(), Place::Kept);
-        if load.events > self.limit() || load.bytes > BURST_BYTES {
-            self.behind.notify_one();
-            if self.is_over_cap(load.bytes) {
-                self.overflow();
-            }
+        if load.bytes > BURST_BYTES.saturating_add(self.limit().saturating_mul(BYTES_PER_EVENT)) {
+            self.overflow();
+        } else if load.events > self.limit() {
+            self.watchdog.borrow_mut().get_or_insert_with(|| Task::spawn(Self::watch_consumer(Rc::downgrade(self))));
         }
     }
 }
 
 impl Feed {
     async fn run(self: Rc<Self>, filter: Arc<Filter>) {
-        tokio::select! {
-            biased;
-            ending = self.client.follow(filter, IfOlder::Refuse, Rc::clone(&self)) => match self.opened.take() {
-                Some(opened) => drop(opened.send(Err(ending))),
-                None => self.queue.end(ending, usize::MAX),
-            },
-            () = self.consumer_fails() => {
-                // Before the acknowledgement, nobody has the queue.
-                let _ = self.opened.take().map(|opened| opened.send(Err(self.fell_behind())));
-                self.overflow();
-            }
-        }
+        let ending = self.client.follow(filter, IfOlder::Refuse, Rc::clone(&self)).await;
+        self.end(ending, usize::MAX);
+    }
+
+    fn end(&self, ending: Error, backlog: usize) {
+        // Before the acknowledgement, nobody has the queue.
+        let _ = self.opened.take().map(|opened| opened.send(Err(ending.clone())));
+        self.queue.end(ending, backlog);
     }
 
     fn limit(&self) -> usize {
         self.client.limits.max_pending_events
     }
 
-    fn is_over_cap(&self, bytes: usize) -> bool {
-        bytes > BURST_BYTES.saturating_add(self.limit().saturating_mul(BYTES_PER_EVENT))
-    }
-
-    /// Ends when a consumer over its limit has neither got back under it nor taken a limit's worth in time.
-    async fn consumer_fails(&self) {
+    /// A consumer over its limit must get back under it, or take a limit's worth, within each period of grace.
+    async fn watch_consumer(feed: Weak<Self>) {
+        feed.upgrade().inspect(|feed| _ = feed.queue.effort());
         loop {
-            self.behind.notified().await;
-            while !self.queue.has_ended() && self.queue.load().events > self.limit() {
-                self.queue.effort();
-                sleep(GRACE).await;
-                let effort = self.queue.effort();
-                if effort.taken < self.limit() && effort.low_water.is_none_or(|events| events > self.limit()) {
-                    return;
-                }
+            sleep(GRACE).await;
+            let Some(feed) = feed.upgrade() else { return };
+            let (effort, limit) = (feed.queue.effort(), feed.limit());
+            if feed.queue.load().events <= limit {
+                return drop(feed.watchdog.take());
             }
-            if self.queue.has_ended() {
-                return;
+            if effort.taken < limit && effort.low_water.is_none_or(|events| events > limit) {
+                return feed.overflow();
             }
         }
     }
 
-    fn fell_behind(&self) -> Error {
-        Error::lost(format!(
-            "the consumer fell more than {} events, or 64 MiB, behind (max_pending_events)",
-            self.limit()
-        ))
-    }
-
     fn overflow(&self) {
-        self.queue.end(self.fell_behind(), self.limit());
+        let limit = self.limit();
+        let why = format!("the consumer fell more than {limit} events, or 64 MiB, behind (max_pending_events)");
+        self.end(Error::lost(why), limit);
+        self.stream.get().inspect(|stream| stream.abort());
     }
 }

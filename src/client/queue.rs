@@ -235,10 +235,6 @@ impl Queue {
         matches!(lock(&self.state).entry(cue), (_, RawEntryMut::Occupied(_)))
     }
 
-    pub(super) fn has_ended(&self) -> bool {
-        lock(&self.state).ending.is_some()
-    }
-
     pub(super) fn load(&self) -> Load {
         lock(&self.state).load
     }

@@ -11,8 +11,8 @@ use serde_json::value::RawValue;
 use super::Client;
 use super::cache::Cache;
 use crate::protocol::answer::{self, Answer, InputRequest, Parsed};
-use crate::protocol::entry::Entry;
-use crate::protocol::headers::mirrors;
+use crate::protocol::entry::{Entry, MOST_ENTRIES, TOO_MANY, malformed};
+use crate::protocol::headers::{Mirror, mirrors};
 use crate::protocol::message::Progress;
 use crate::protocol::request::{CALL_TOOL, Object, READ, Request, raw};
 use crate::protocol::{Error, Item, Listing, Result, Status, code, excerpt, panic_point};
@@ -106,11 +106,15 @@ impl Client {
 
     async fn list(&self, listing: Listing, sink: Option<&Sink>) -> Result<Answer> {
         let method = listing.method();
-        let (mut pages, mut cursors, mut bytes) = (Vec::new(), HashSet::new(), 0);
+        let (mut pages, mut cursors, mut bytes, mut entries) = (Vec::new(), HashSet::new(), 0, 0);
         let mut request = Request::new(method);
         loop {
             let mut page = self.complete(request, sink).await?;
             bytes += page.json.len();
+            entries += page.entries.len();
+            if entries > MOST_ENTRIES {
+                return Err(malformed(TOO_MANY));
+            }
             let cursor = page.next_cursor.take();
             pages.push(page);
             let Some(cursor) = cursor else { break };
@@ -125,38 +129,31 @@ impl Client {
                 return Err(Error::protocol(format!("{method} never ends: the cursor `{}` repeats", excerpt(&cursor))));
             }
         }
-        let rejected = match listing {
-            Listing::Tools if self.transport.mirrors_arguments() => self.learn_mirrors(&pages),
-            _ => HashSet::new(),
+        let has_mirrors = listing == Listing::Tools && self.transport.mirrors_arguments();
+        let joining = move || {
+            let mirrors = if has_mirrors { mirrors_by_tool(&pages) } else { HashMap::new() };
+            let keep = |tool: &Entry| mirrors.is_empty() || !matches!(mirrors.get(&*name_of(tool)), Some(Err(_)));
+            Answer::join(listing, pages, keep).map(|list| (list, mirrors))
         };
-        let keep = move |entry: &Entry| rejected.is_empty() || !rejected.contains(&*name_of(entry));
-        by_size(bytes, move || Answer::join(listing, pages, keep)).await?
-    }
-
-    /// Gives the names of the tools that the spec has us leave out of the list.
-    fn learn_mirrors(&self, pages: &[Answer]) -> HashSet<String> {
-        let (mut known, mut rejected) = (HashMap::new(), HashSet::new());
-        for tool in pages.iter().flat_map(|page| &page.entries) {
-            match mirrors(&tool.schema_json.as_deref().unwrap_or_default().to_string_lossy()) {
-                Ok(mirrors) if mirrors.is_empty() => {}
-                Ok(mirrors) => drop(known.insert(name_of(tool).into_owned(), mirrors)),
-                Err(why) => {
-                    self.context.log(Level::Warn, format_args!("the tool `{}` is left out: {why}", name_of(tool)));
-                    rejected.insert(name_of(tool).into_owned());
-                }
+        let (list, mirrors) = by_size(bytes, joining).await??;
+        if has_mirrors {
+            for (tool, why) in mirrors.iter().filter_map(|(tool, mirrors)| Some((tool, mirrors.as_ref().err()?))) {
+                self.context.log(Level::Warn, format_args!("the tool `{tool}` is left out: {why}"));
             }
+            self.mirrors
+                .replace(mirrors.into_iter().filter_map(|(tool, mirrors)| Some((tool, mirrors.ok()?))).collect());
         }
-        self.mirrors.replace(known);
-        rejected
+        Ok(list)
     }
 
     /// Sends a request, and again with the host's input for as long as the server asks for more.
     async fn complete(&self, mut request: Request, sink: Option<&Sink>) -> Result<Answer> {
         request.wants_progress = sink.is_some();
         for round in 0..=MOST_INPUT_ROUNDS {
-            let json = self.transport.exchange(&request, sink).await.map_err(|error| interpret(&request, error))?;
+            let reply = self.transport.exchange(&request, sink).await.map_err(|error| interpret(&request, error))?;
             let method = request.method.clone();
-            let (requests, state) = match by_size(json.len(), move || answer::parse(&method, json)).await?? {
+            let work = if reply.as_read.is_some() && method == READ { 0 } else { reply.json.len() };
+            let (requests, state) = match by_size(work, move || answer::parse(&method, reply)).await?? {
                 Parsed::Complete(answer) if round == 0 => return Ok(answer),
                 // It depends on input that is no part of the cache's key.
                 Parsed::Complete(answer) => return Ok(answer.uncacheable()),
@@ -185,6 +182,14 @@ impl Client {
         }
         Ok((!responses.is_empty()).then(|| raw(&responses)))
     }
+}
+
+/// For each tool that marks any argument: its mirrors, or why the spec has us leave it out of the list.
+fn mirrors_by_tool(pages: &[Answer]) -> HashMap<String, Result<Vec<Mirror>, String>> {
+    let of_tool = |tool: &Entry| mirrors(&tool.schema_json.as_deref().unwrap_or_default().to_string_lossy());
+    let tools = pages.iter().flat_map(|page| &page.entries).map(|tool| (tool, of_tool(tool)));
+    let marking = tools.filter(|(_, mirrors)| !mirrors.as_ref().is_ok_and(Vec::is_empty));
+    marking.map(|(tool, mirrors)| (name_of(tool).into_owned(), mirrors)).collect()
 }
 
 fn name_of(tool: &Entry) -> Cow<'_, str> {

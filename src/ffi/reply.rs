@@ -17,7 +17,8 @@ pub struct mcp_reply {
 /// Answers a token or input callback: inside it or later, from any thread, once. For a token, `text` is the token
 /// without "Bearer ", or NULL or "" to go on without one. For input, it is the result, as a JSON object.
 ///
-/// Fails with MCP_INVALID, which leaves the reply open, or with MCP_CANCELLED if nobody waits for it any more.
+/// Fails with MCP_INVALID, which leaves the reply open, or with MCP_CANCELLED if nobody waits for it any more. An
+/// answer that crosses with the end of its call may give MCP_OK, and is dropped.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_reply_send(reply: mcp_reply, text: *const c_char, err: *mut *mut mcp_error) -> mcp_status {
     // SAFETY: the header's contract.

@@ -90,7 +90,7 @@ pub struct mcp_error {
     pub rpc_code: i32,
     /// 0 if none.
     pub http_status: i32,
-    /// The JSON-RPC error's data, or NULL.
+    /// The JSON-RPC error's data. NULL if there is none, or it is over 256 KiB.
     pub data_json: *const c_char,
     /// The cause may pass by itself. A tool call that was lost or timed out may still have had its effect.
     pub retryable: bool,

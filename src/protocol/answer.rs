@@ -10,13 +10,13 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::decoder::span;
-use super::entry::{Element, Entry, Loose, malformed, prose};
+use super::entry::{Array, Element, Entry, Loose, malformed, prose};
 use super::request::{CALL_TOOL, DISCOVER, GET_PROMPT, READ};
 use super::revision::CURRENT;
+use super::text::span;
 use super::{Listing, Result, c_prose, excerpt};
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub struct ServerInfo {
     pub name: Option<CString>,
     pub version: Option<CString>,
@@ -25,7 +25,7 @@ pub struct ServerInfo {
     pub capabilities_json: CString,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Answer {
     /// Followed by a NUL. JSON holds no other.
     pub json: String,
@@ -62,7 +62,7 @@ struct Members<'a> {
     next_cursor: Option<String>,
     input_requests: Option<BTreeMap<String, InputRequest>>,
     request_state: Option<Box<RawValue>>,
-    contents: Option<Vec<Element<'a>>>,
+    contents: Option<Array<Element<'a>, Entry>>,
     content: Option<&'a RawValue>,
     messages: Option<&'a RawValue>,
     tools: Option<&'a RawValue>,
@@ -78,6 +78,14 @@ struct PromptMessage<'a> {
     content: Element<'a>,
 }
 
+impl TryFrom<PromptMessage<'_>> for Entry {
+    type Error = String;
+
+    fn try_from(message: PromptMessage<'_>) -> Result<Self, String> {
+        Ok(Self { role: prose(message.role), ..message.content.try_into()? })
+    }
+}
+
 pub fn listing_of(method: &str) -> Option<Listing> {
     Listing::WATCHABLE.into_iter().chain([Listing::Templates]).find(|listing| listing.method() == method)
 }
@@ -87,18 +95,65 @@ pub fn digest_of(value: impl Hash) -> u64 {
 }
 
 /// Go writes an empty array as `null`, so an absent one is empty too.
-fn array<'a, T: Deserialize<'a>>(json: Option<&'a RawValue>) -> Result<Vec<T>> {
-    serde_json::from_str(json.map_or("[]", RawValue::get)).map_err(malformed)
+fn array<'a, Element, Converted>(json: Option<&'a RawValue>) -> Result<Vec<Converted>>
+where
+    Array<Element, Converted>: Deserialize<'a>,
+{
+    let array: Array<Element, Converted> = serde_json::from_str(json.map_or("[]", RawValue::get)).map_err(malformed)?;
+    Ok(array.converted)
 }
 
-fn entries(elements: Vec<Element<'_>>) -> Result<Vec<Entry>> {
-    elements.into_iter().map(Entry::of).collect()
+/// A request's result as the transport gives it.
+#[derive(Debug, PartialEq)]
+pub struct Reply {
+    pub json: String,
+    /// What `parse` makes of it for `resources/read`, but for the JSON, if that is known already.
+    pub as_read: Option<Box<Answer>>,
 }
 
-pub fn parse(method: &str, mut json: String) -> Result<Parsed> {
+impl From<String> for Reply {
+    fn from(json: String) -> Self {
+        Self { json, as_read: None }
+    }
+}
+
+/// A shortcut for the usual large frame, a response with a resource's contents: one pass instead of one to find the
+/// result and one to decode it. Gives the id, the result's JSON and the answer, or `None` for any other frame.
+pub(super) fn parse_read_response(frame: &str) -> Option<(&RawValue, &str, Answer)> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Response<'a> {
+        jsonrpc: &'a str,
+        id: Option<&'a RawValue>,
+        result: Members<'a>,
+    }
+    let inside = frame.trim_ascii().strip_prefix('{')?.strip_suffix('}')?;
+    memchr::memmem::find(&inside.as_bytes()[..inside.len().min(512)], b"\"contents\"")?;
+    // `Loose` lets a control character through, and the full parse does not.
+    if inside.bytes().fold(u8::MAX, u8::min) < b' ' {
+        return None;
+    }
+    let Response { jsonrpc, id, result } = serde_json::from_str(frame).ok()?;
+    let id = id?;
+    if jsonrpc != "2.0"
+        || id.get().contains(['{', '}'])
+        || result.result_type.as_ref().is_some_and(|kind| kind.0 != "complete")
+    {
+        return None;
+    }
+    // No other member holds a brace.
+    let json = inside.get(inside.find('{')?..=inside.rfind('}')?)?;
+    let is_whole_result = inside[..span(inside, json).start].trim_ascii_end().ends_with(':');
+    let mut answer = Answer::default();
+    (is_whole_result && answer.fill(READ, result, json).is_ok()).then_some((id, json, answer))
+}
+
+pub fn parse(method: &str, Reply { mut json, as_read }: Reply) -> Result<Parsed> {
     let listing = listing_of(method);
     let mut answer = Answer::default();
-    if method == DISCOVER {
+    if let Some(read) = as_read.filter(|_| method == READ) {
+        answer = *read;
+    } else if method == DISCOVER {
         answer.server = Some(Box::new(server_info(&json)?));
     } else if listing.is_some() || matches!(method, READ | CALL_TOOL | GET_PROMPT) {
         let members: Members = serde_json::from_str(&json).map_err(malformed)?;
@@ -128,23 +183,22 @@ impl Answer {
             (Some(Listing::Resources), _) => members.resources,
             (Some(Listing::Templates), _) => members.resource_templates,
             (None, READ) => {
-                self.entries = entries(members.contents.ok_or_else(|| malformed("it has no contents"))?)?;
+                self.entries = members.contents.ok_or_else(|| malformed("it has no contents"))?.converted;
                 self.digest = digest_of(&self.entries);
                 return Ok(());
             }
             (None, CALL_TOOL) => {
-                self.entries = entries(array(members.content)?)?;
+                self.entries = array::<Element, _>(members.content)?;
                 return Ok(());
             }
             (None, _) => {
-                for message in array::<PromptMessage>(members.messages)? {
-                    self.entries.push(Entry { role: prose(message.role), ..Entry::of(message.content)? });
-                }
+                self.entries = array::<PromptMessage, _>(members.messages)?;
                 return Ok(());
             }
         };
-        for element in array::<&RawValue>(list)? {
-            let entry = Entry::of(serde_json::from_str(element.get()).map_err(malformed)?)?;
+        for element in array::<&RawValue, &RawValue>(list)? {
+            let entry = Entry::try_from(serde_json::from_str::<Element>(element.get()).map_err(malformed)?)
+                .map_err(malformed)?;
             self.add_to_list(entry, element.get(), span(json, element.get()));
         }
         Ok(())

@@ -1,116 +1,80 @@
-//! From a frame to its messages, with a shortcut for events.
-//!
-//! A server writes its events from one mould: they differ only in the URI. So the decoder remembers what stood
-//! around the URI in the last few events, and a frame with the same bytes around a plain string needs no parse.
-
-use std::borrow::Cow;
-use std::ops::Range;
+//! From a frame to its messages.
 
 use serde_json::value::RawValue;
 
-use super::message::{Message, parse, unreadable};
-use super::{Item, Listing, Result};
+use super::answer::{Reply, parse_read_response};
+use super::message::{Message, our_id, parse, unreadable};
+use super::mould::Mould;
+use super::text::span;
+use super::{Error, Result};
 
 /// One for each kind of event.
 const MOULDS: usize = 4;
-const LONGEST_MOULD: usize = 1024;
-
-struct Mould {
-    /// The frame without its URI.
-    bytes: Vec<u8>,
-    kind: MouldKind,
-    subscription: Option<u64>,
-}
-
-enum MouldKind {
-    List(Listing),
-    UriAt(usize),
-}
-
-impl Mould {
-    fn of(frame: &str, subscription: Option<u64>, item: &Item<Cow<'_, str>>) -> Option<Self> {
-        let (kind, hole) = match item {
-            Item::List(listing) => (MouldKind::List(*listing), 0..0),
-            Item::Resource(Cow::Borrowed(uri)) => (MouldKind::UriAt(span(frame, uri).start), span(frame, uri)),
-            Item::Resource(Cow::Owned(_)) => return None,
-        };
-        let around = [&frame.as_bytes()[..hole.start], &frame.as_bytes()[hole.end..]];
-        (frame.len() - hole.len() <= LONGEST_MOULD).then(|| Self { bytes: around.concat(), kind, subscription })
-    }
-
-    #[inline]
-    fn fit<'a>(&self, frame: &'a [u8]) -> Option<Item<Cow<'a, str>>> {
-        match self.kind {
-            MouldKind::List(listing) => (frame == self.bytes).then_some(Item::List(listing)),
-            MouldKind::UriAt(at) => {
-                let (before, after) = self.bytes.split_at(at);
-                let uri = frame.strip_prefix(before)?.strip_suffix(after)?;
-                // No early exit, so that the loop is vectorised.
-                if uri.iter().fold(false, |special, &byte| special | (byte < b' ') | (byte == b'"') | (byte == b'\\')) {
-                    return None;
-                }
-                Some(Item::Resource(Cow::Borrowed(str::from_utf8(uri).ok()?)))
-            }
-        }
-    }
-}
-
-/// Where `part`, a slice of `whole`, lies in it.
-pub(super) fn span(whole: &str, part: &str) -> Range<usize> {
-    let start = part.as_ptr().addr() - whole.as_ptr().addr();
-    start..start + part.len()
-}
 
 #[derive(Default)]
 pub struct Decoder {
     moulds: Vec<Mould>,
+    /// Events in a row that fitted no mould.
+    misfits: u32,
 }
 
 impl Decoder {
     #[inline]
     pub fn decode<'a>(&mut self, frame: &'a [u8], deliver: &mut impl FnMut(Message<'a>)) -> Result<()> {
         for mould in &self.moulds {
-            if let Some(item) = mould.fit(frame) {
-                deliver(Message::Changed { subscription: mould.subscription, item });
+            if let Some(message) = mould.fit(frame) {
+                self.misfits = 0;
+                deliver(message);
                 return Ok(());
             }
         }
-        self.decode_in_full(frame, deliver)
+        self.decode_text(str::from_utf8(frame).map_err(unreadable)?, deliver)
     }
 
-    fn decode_in_full<'a>(&mut self, frame: &'a [u8], deliver: &mut dyn FnMut(Message<'a>)) -> Result<()> {
-        let frame = str::from_utf8(frame).map_err(unreadable)?;
+    fn decode_text<'a>(&mut self, frame: &'a str, deliver: &mut dyn FnMut(Message<'a>)) -> Result<()> {
         // Revision 2025-03-26 allows batches.
         if frame.trim_ascii_start().starts_with('[') {
             for json in serde_json::from_str::<Vec<&RawValue>>(frame).map_err(unreadable)? {
                 parse(json.get())?.map(&mut *deliver);
             }
         } else if let Some(message) = parse(frame)? {
-            if let Message::Changed { subscription, item } = &message
-                && let Some(mould) = Mould::of(frame, *subscription, item)
-            {
-                self.moulds.truncate(MOULDS - 1);
-                self.moulds.insert(0, mould);
-            }
+            self.learn_from(frame, &message);
             deliver(message);
         }
         Ok(())
     }
 
-    /// For another thread. A lone result takes over the frame's memory, and a failure gives the frame back.
-    pub fn decode_large(mut frame: Vec<u8>) -> Result<Vec<Message<'static>>, (Box<super::Error>, Vec<u8>)> {
-        let mut messages = Vec::new();
-        if let Err(error) = Self::default().decode_in_full(&frame, &mut |message| messages.push(message)) {
-            return Err((Box::new(error), frame));
+    fn learn_from(&mut self, frame: &str, message: &Message<'_>) {
+        let Message::Changed { subscription, item } = message else { return };
+        self.misfits = self.misfits.wrapping_add(1);
+        // A server that stamps each event with the time would otherwise cost a useless mould each.
+        let is_worthwhile = self.misfits as usize <= MOULDS || self.misfits.is_multiple_of(64);
+        if is_worthwhile && let Some(mould) = Mould::of(frame, *subscription, item) {
+            self.moulds.truncate(MOULDS - 1);
+            self.moulds.insert(0, mould);
         }
-        let [Message::Response { id, outcome: Ok(result) }] = &messages[..] else {
-            return Ok(messages.into_iter().map(Message::into_owned).collect());
-        };
-        let (id, start, size) = (*id, result.as_ptr().addr() - frame.as_ptr().addr(), result.len());
-        frame.copy_within(start..start + size, 0);
-        frame.truncate(size);
-        let result = String::from_utf8(frame).map_err(|cause| (Box::new(unreadable(cause)), Vec::new()))?;
-        Ok(vec![Message::Response { id, outcome: Ok(Cow::Owned(result)) }])
+    }
+
+    /// For another thread. A failure gives the frame back.
+    pub fn decode_large(frame: Vec<u8>) -> Result<Vec<Message<'static>>, (Box<Error>, Vec<u8>)> {
+        let mut frame =
+            String::from_utf8(frame).map_err(|cause| (Box::new(unreadable(cause.utf8_error())), cause.into_bytes()))?;
+        if let Some((id, json, answer)) = parse_read_response(&frame) {
+            // The result takes over the frame's memory, and keeps room for a NUL.
+            let (id, json) = (Some(our_id(id)), span(&frame, json));
+            frame.truncate(json.end);
+            frame.drain(..json.start);
+            frame.shrink_to(frame.len() + 1);
+            return Ok(vec![Message::Response {
+                id,
+                outcome: Ok(Reply { json: frame, as_read: Some(Box::new(answer)) }),
+            }]);
+        }
+        let mut messages = Vec::new();
+        match Self::default().decode_text(&frame, &mut |message| messages.push(message.into_owned())) {
+            Ok(()) => Ok(messages),
+            Err(error) => Err((Box::new(error), frame.into_bytes())),
+        }
     }
 }
 
@@ -119,11 +83,19 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+    use crate::protocol::answer::{self, Parsed};
+    use crate::protocol::request::READ;
     use crate::protocol::seeded;
 
-    fn update(uri: &[u8]) -> Vec<u8> {
-        let before = br#"{"jsonrpc":"2.0","method":"notifications/resources/updated","params":{"uri":""#;
-        [before, uri, br#"","_meta":{"io.modelcontextprotocol/subscriptionId":7}}}"#].concat()
+    fn event(shape: usize, uri: &[u8], id: &str) -> Vec<u8> {
+        let meta = format!(r#""_meta":{{"io.modelcontextprotocol/subscriptionId":{id}}}"#);
+        let start = |method| format!(r#"{{"jsonrpc":"2.0","method":"notifications/{method}","params":{{"#);
+        let (before, after) = match shape {
+            0 => (format!(r#"{}"uri":""#, start("resources/updated")), format!(r#"",{meta}}}}}"#)),
+            1 => (format!(r#"{}{meta},"uri":""#, start("resources/updated")), r#""}}"#.into()),
+            _ => (format!("{}{meta}}}}}", start("tools/list_changed")), String::new()),
+        };
+        [before.as_bytes(), uri, after.as_bytes()].concat()
     }
 
     fn decoded(decoder: &mut Decoder, frame: &[u8]) -> Result<Vec<Message<'static>>> {
@@ -140,16 +112,45 @@ mod tests {
                 &b"a"[..], b"\"", b"\\", b"\\n", b"\\u0000", b"\0", b"\n", b"\x7f", b"\xff", b"\xe8\xaa", "語".as_bytes(),
                 br#"","uri":""#, br#"","x":""#,
             ]), 0..5),
+            id in prop::sample::select(vec!["7", "70", "07", "0", "", "-7", "7.0", "7e1", "\"7\"", "99999999999999999999"]),
+            shape in 0..3usize,
             cut in prop::option::weighted(0.2, 0..150usize),
         ) {
-            let mut frame = update(&pieces.concat());
+            let mut frame = event(shape, &pieces.concat(), id);
             if let Some(cut) = cut {
                 frame.remove(cut % frame.len());
             }
             let mut primed = Decoder::default();
-            decoded(&mut primed, &update(b"first")).unwrap();
+            decoded(&mut primed, &event(shape, b"", "1")).unwrap();
             prop_assert_eq!(primed.moulds.len(), 1);
             prop_assert_eq!(decoded(&mut primed, &frame), decoded(&mut Decoder::default(), &frame));
+        }
+
+        #[test]
+        fn the_single_pass_over_a_read_agrees_with_the_full_parse(
+            text in prop::sample::select(vec!["a", "}{", r"\n\ud83d", "\t", r#"","blob":"!"#, r#""}]},"x":{"y":[{"z":""#]),
+            id in prop::sample::select(vec!["1", "\"}\"", "null", "{}"]),
+            result_first in any::<bool>(),
+            cut in prop::option::weighted(0.3, 0..100usize),
+        ) {
+            let (result, rest) = (format!(r#""result": {{"contents":[{{"text":"{text}"}}]}}"#), format!(r#""jsonrpc":"2.0","id":{id}"#));
+            let mut frame = if result_first { format!("{{{result},{rest}}}") } else { format!("{{{rest},{result} }}") };
+            if let Some(cut) = cut {
+                frame.remove(cut % frame.len());
+            }
+            let answers = |messages: Vec<Message<'_>>| -> Vec<_> {
+                let answer = |reply| match answer::parse(READ, reply) {
+                    Ok(Parsed::Complete(answer)) => Some(answer),
+                    _ => None,
+                };
+                let read = |message| match message {
+                    Message::Response { id, outcome } => Some((id, outcome.map(answer))),
+                    _ => None,
+                };
+                messages.into_iter().map(read).collect()
+            };
+            let in_full = decoded(&mut Decoder::default(), frame.as_bytes()).ok().map(answers);
+            prop_assert_eq!(Decoder::decode_large(frame.into_bytes()).ok().map(answers), in_full);
         }
     }
 }

@@ -3,13 +3,18 @@
 use std::borrow::Cow;
 use std::ffi::CString;
 use std::fmt;
+use std::marker::PhantomData;
 
 use base64::engine::{DecodePaddingMode, GeneralPurpose, general_purpose::PAD};
 use base64::{Engine, alphabet};
-use serde::de::{Deserialize, Deserializer, Visitor};
+use serde::de::{Deserialize, Deserializer, Error as _, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{Error, Result, c_prose, excerpt};
+use super::{Error, Result, Status, c_prose, excerpt};
+
+/// In one result or one whole list. Three bytes of JSON can make an entry, so the size of a message is no bound.
+pub const MOST_ENTRIES: usize = 1_000_000;
+pub const TOO_MANY: &str = "it has more than 1,000,000 entries";
 
 const BASE64: GeneralPurpose =
     GeneralPurpose::new(&alphabet::STANDARD, PAD.with_decode_padding_mode(DecodePaddingMode::Indifferent));
@@ -73,7 +78,7 @@ pub struct Element<'a> {
     arguments: Option<&'a RawValue>,
 }
 
-#[derive(Debug, Default, Hash)]
+#[derive(Debug, Default, Hash, PartialEq)]
 pub struct Entry {
     pub uri: Option<CString>,
     pub name: Option<CString>,
@@ -88,8 +93,10 @@ pub struct Entry {
     pub is_text: bool,
 }
 
-impl Entry {
-    pub fn of(mut element: Element<'_>) -> Result<Self> {
+impl TryFrom<Element<'_>> for Entry {
+    type Error = String;
+
+    fn try_from(mut element: Element<'_>) -> Result<Self, String> {
         let kind = element.kind.take();
         if let Some(resource) = element.resource.take() {
             element = *resource;
@@ -99,7 +106,9 @@ impl Entry {
         let mut data = match (element.text, element.blob, media) {
             (Some(text), _, _) => Some(with_room_for_nul(text.0).into_bytes()),
             (_, Some(blob), _) => Some(decode(&blob.0)?),
-            (_, _, Some(media)) => Some(decode(&serde_json::from_str::<Loose>(media.get()).map_err(malformed)?.0)?),
+            (_, _, Some(media)) => {
+                Some(decode(&serde_json::from_str::<Loose>(media.get()).map_err(|cause| cause.to_string())?.0)?)
+            }
             _ => None,
         };
         data.iter_mut().for_each(|data| data.push(0));
@@ -118,9 +127,47 @@ impl Entry {
     }
 }
 
-fn decode(base64: &str) -> Result<Vec<u8>> {
+/// An array of a result, each element converted as it is read, so that only the entries take memory.
+pub struct Array<Element, Converted> {
+    pub converted: Vec<Converted>,
+    element: PhantomData<Element>,
+}
+
+impl<'de, Element, Converted> Deserialize<'de> for Array<Element, Converted>
+where
+    Element: Deserialize<'de>,
+    Converted: TryFrom<Element, Error: fmt::Display>,
+{
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_seq(Self { converted: Vec::new(), element: PhantomData })
+    }
+}
+
+impl<'de, Element, Converted> Visitor<'de> for Array<Element, Converted>
+where
+    Element: Deserialize<'de>,
+    Converted: TryFrom<Element, Error: fmt::Display>,
+{
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("an array")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<Self, A::Error> {
+        while let Some(element) = elements.next_element::<Element>()? {
+            if self.converted.len() == MOST_ENTRIES {
+                return Err(A::Error::custom(TOO_MANY));
+            }
+            self.converted.push(element.try_into().map_err(A::Error::custom)?);
+        }
+        Ok(self)
+    }
+}
+
+fn decode(base64: &str) -> Result<Vec<u8>, String> {
     let mut bytes = Vec::with_capacity(base64::decoded_len_estimate(base64.len()) + 1);
-    BASE64.decode_vec(base64, &mut bytes).map_err(|cause| malformed(format!("a blob is not base64: {cause}")))?;
+    BASE64.decode_vec(base64, &mut bytes).map_err(|cause| format!("a blob is not base64: {cause}"))?;
     Ok(bytes)
 }
 
@@ -129,11 +176,13 @@ pub fn prose(text: Option<Loose<'_>>) -> Option<CString> {
 }
 
 /// A name that the host will send back, so it must reach the host whole.
-fn identifier(text: Option<Loose<'_>>) -> Result<Option<CString>> {
-    let refuse = |text: &str| malformed(format!("the name {:?} holds a NUL, which a C string cannot", excerpt(text)));
+fn identifier(text: Option<Loose<'_>>) -> Result<Option<CString>, String> {
+    let refuse = |text: &str| format!("the name {:?} holds a NUL, which a C string cannot", excerpt(text));
     text.map(|Loose(text)| CString::new(&*text).map_err(|_| refuse(&text))).transpose()
 }
 
 pub fn malformed(cause: impl fmt::Display) -> Error {
-    Error::protocol(format!("the server's result cannot be read: {cause}"))
+    let cause = cause.to_string();
+    let status = if cause.starts_with(TOO_MANY) { Status::Limit } else { Status::Protocol };
+    Error::new(status, format!("the server's result cannot be read: {cause}"))
 }

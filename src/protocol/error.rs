@@ -61,7 +61,7 @@ impl Error {
     pub fn new(status: Status, message: impl Into<String>) -> Self {
         Self {
             status,
-            message: message.into(),
+            message: super::abridged(message.into()),
             rpc_code: 0,
             http_status: 0,
             data: None,

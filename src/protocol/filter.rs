@@ -28,7 +28,7 @@ impl Listing {
         }
     }
 
-    /// The member of a result that holds the entries, and the name of the server's capability.
+    /// The member of a result that holds the entries.
     pub fn member(self) -> &'static str {
         match self {
             Self::Tools => "tools",

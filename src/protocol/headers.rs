@@ -9,6 +9,10 @@ use serde_json::{Map, Value};
 use super::request::Object;
 
 const MARK: &str = "x-mcp-header";
+// A schema takes many times its size to look through, and its mirrors are kept.
+const LONGEST_SCHEMA: usize = 256 * 1024;
+const MOST_MIRRORS: usize = 64;
+const LONGEST_PATH: usize = 512;
 
 /// A value as it may stand in a header: itself if it is plain ASCII, else in base64.
 pub fn encode(value: &str) -> Cow<'_, str> {
@@ -31,6 +35,9 @@ pub struct Mirror {
 pub fn mirrors(schema_json: &str) -> Result<Vec<Mirror>, String> {
     let mut found = Vec::new();
     if schema_json.contains(MARK) {
+        if schema_json.len() > LONGEST_SCHEMA {
+            return Err(format!("its schema has an {MARK} and is longer than {LONGEST_SCHEMA} bytes"));
+        }
         let schema =
             serde_json::from_str(schema_json).map_err(|cause| format!("its schema cannot be read: {cause}"))?;
         collect(&schema, Some(&[]), &mut found)?;
@@ -39,7 +46,7 @@ pub fn mirrors(schema_json: &str) -> Result<Vec<Mirror>, String> {
 }
 
 /// `path` is `None` once the way from the root has left `properties`.
-fn collect(schema: &Value, path: Option<&[String]>, found: &mut Vec<Mirror>) -> Result<(), String> {
+fn collect(schema: &Value, path: Option<&[&str]>, found: &mut Vec<Mirror>) -> Result<(), String> {
     let schema = match schema {
         Value::Object(schema) => schema,
         Value::Array(schemas) => return schemas.iter().try_for_each(|schema| collect(schema, None, found)),
@@ -56,7 +63,7 @@ fn collect(schema: &Value, path: Option<&[String]>, found: &mut Vec<Mirror>) -> 
             ) => {
                 for (name, inner) in named {
                     let path = path.filter(|_| keyword == "properties");
-                    let path = path.map(|path| [path, std::slice::from_ref(name)].concat());
+                    let path = path.map(|path| [path, &[name.as_str()]].concat());
                     collect(inner, path.as_deref(), found)?;
                 }
             }
@@ -69,7 +76,7 @@ fn collect(schema: &Value, path: Option<&[String]>, found: &mut Vec<Mirror>) -> 
 fn mirror(
     name: &Value,
     schema: &Map<String, Value>,
-    path: Option<&[String]>,
+    path: Option<&[&str]>,
     found: &[Mirror],
 ) -> Result<Mirror, String> {
     let is_token = |byte: u8| byte.is_ascii_alphanumeric() || b"!#$%&'*+-.^_`|~".contains(&byte);
@@ -87,10 +94,13 @@ fn mirror(
     if !has_primitive_type {
         return Err(format!("{MARK} {name} is not on a string, an integer or a boolean"));
     }
+    if found.len() == MOST_MIRRORS || path.iter().map(|name| name.len()).sum::<usize>() > LONGEST_PATH {
+        return Err(format!("it has over {MOST_MIRRORS} of {MARK}, or one on a path of over {LONGEST_PATH} bytes"));
+    }
     if found.iter().any(|other| other.name.eq_ignore_ascii_case(name)) {
         return Err(format!("{MARK} {name} stands twice"));
     }
-    Ok(Mirror { name: name.to_owned(), path: path.to_vec() })
+    Ok(Mirror { name: name.to_owned(), path: path.iter().map(ToString::to_string).collect() })
 }
 
 impl Mirror {

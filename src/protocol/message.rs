@@ -5,8 +5,13 @@ use std::borrow::Cow;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
+use super::answer::Reply;
 use super::entry::Loose;
-use super::{Error, Filter, Item, Listing, Result, Text};
+use super::{Error, Filter, Item, Listing, Result, Text, abridged};
+
+/// An error's data is checked for secrets, which takes many times its size.
+const LONGEST_DATA: usize = 256 * 1024;
+const LONGEST_ID: usize = 1024;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Progress {
@@ -35,7 +40,7 @@ pub enum Message<'a> {
     },
     Response {
         id: Option<u64>,
-        outcome: Result<Cow<'a, str>, Box<Error>>,
+        outcome: Result<Reply, Box<Error>>,
     },
     /// From an older server. The id and the params are JSON.
     Request {
@@ -47,10 +52,9 @@ pub enum Message<'a> {
 
 impl Message<'_> {
     pub fn into_owned(self) -> Message<'static> {
-        let own = |text: Cow<'_, str>| Cow::Owned(text.into_owned());
         match self {
             Self::Changed { subscription, item: Item::Resource(uri) } => {
-                Message::Changed { subscription, item: Item::Resource(own(uri)) }
+                Message::Changed { subscription, item: Item::Resource(Cow::Owned(uri.into_owned())) }
             }
             Self::Changed { subscription, item: Item::List(listing) } => {
                 Message::Changed { subscription, item: Item::List(listing) }
@@ -58,7 +62,7 @@ impl Message<'_> {
             Self::Acknowledged { subscription, honored } => Message::Acknowledged { subscription, honored },
             Self::Progress { token, progress } => Message::Progress { token, progress },
             Self::Cancelled { id } => Message::Cancelled { id },
-            Self::Response { id, outcome } => Message::Response { id, outcome: outcome.map(own) },
+            Self::Response { id, outcome } => Message::Response { id, outcome },
             Self::Request { id, method, params } => Message::Request { id, method, params },
         }
     }
@@ -80,10 +84,10 @@ fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'d
     Deserialize::deserialize(deserializer).map(Some)
 }
 
-#[derive(Default, Deserialize)]
-struct Meta<'a> {
+#[derive(Deserialize)]
+pub(super) struct Meta<'a> {
     #[serde(borrow, rename = "io.modelcontextprotocol/subscriptionId")]
-    subscription: Option<&'a RawValue>,
+    pub subscription: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -149,7 +153,7 @@ struct RpcError<'a> {
 }
 
 /// Our ids are small integers, which may come back as `1.0` or `"1"`.
-fn our_id(id: &RawValue) -> u64 {
+pub(super) fn our_id(id: &RawValue) -> u64 {
     let digits = id.get().trim_matches('"');
     let whole = || digits.parse().ok().filter(|number: &f64| number.fract() == 0.0).map(|number| number as u64);
     digits.parse().ok().or_else(whole).unwrap_or(0)
@@ -170,14 +174,14 @@ pub fn parse(json: &str) -> Result<Option<Message<'_>>> {
         (Some(Loose(method)), _) if method.starts_with("notifications/") => notification(&method, params),
         // Such as a line of a JSON log.
         _ if envelope.jsonrpc.is_none() => Ok(None),
-        (Some(Loose(method)), Some(id)) => {
+        (Some(Loose(method)), Some(id)) if id.get().len() <= LONGEST_ID => {
             Ok(Some(Message::Request { id: id.get().into(), method: method.into(), params: params.into() }))
         }
-        (Some(_), None) => Ok(None),
+        (Some(_), _) => Ok(None),
         (None, id) => {
             let outcome = match (envelope.error, envelope.result) {
                 (Some(error), _) => Err(Box::new(refusal(error)?)),
-                (None, Some(result)) => Ok(Cow::Borrowed(result.get())),
+                (None, Some(result)) => Ok(result.get().to_owned().into()),
                 (None, None) => return Err(unreadable("it has no method, result or error")),
             };
             Ok(Some(Message::Response { id: id.map(our_id), outcome }))
@@ -188,7 +192,11 @@ pub fn parse(json: &str) -> Result<Option<Message<'_>>> {
 fn refusal(error: &RawValue) -> Result<Error> {
     let error: RpcError = serde_json::from_str(error.get()).map_err(unreadable)?;
     let words = error.message.as_ref().map_or("it gave no reason", |message| &message.0);
-    Ok(Error::refusal(error.code as i32, words, error.data.map(|data| data.get().to_owned())))
+    Ok(Error::refusal(
+        error.code as i32,
+        words,
+        error.data.map(RawValue::get).filter(|data| data.len() <= LONGEST_DATA).map(String::from),
+    ))
 }
 
 fn notification<'a>(method: &str, params: &'a str) -> Result<Option<Message<'a>>> {
@@ -220,7 +228,7 @@ fn notification<'a>(method: &str, params: &'a str) -> Result<Option<Message<'a>>
             Ok(params.map(|params| Message::Cancelled { id: our_id(params.request_id) }))
         }
         "notifications/progress" => Ok(serde_json::from_str::<ProgressParams>(params).ok().map(|params| {
-            let message = params.message.map(|message| message.0.into_owned());
+            let message = params.message.map(|message| abridged(message.0.into_owned()));
             let progress = Progress { progress: params.progress, total: params.total, message };
             Message::Progress { token: our_id(params.progress_token), progress }
         })),

@@ -10,6 +10,7 @@ pub mod headers;
 pub mod heartbeat;
 pub mod lines;
 pub mod message;
+mod mould;
 pub mod request;
 pub mod revision;
 mod secrets;
@@ -20,7 +21,7 @@ pub use decoder::Decoder;
 pub use error::{Error, Result, Status, code};
 pub use filter::{Filter, Item, Listing};
 pub use secrets::Secrets;
-pub use text::{Text, c_prose, excerpt, parents};
+pub use text::{Text, abridged, c_prose, excerpt, parents};
 
 /// Lets a test build prove that a panic at `place` is contained.
 #[inline]

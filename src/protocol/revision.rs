@@ -1,8 +1,9 @@
 //! Which revision of the protocol a server speaks.
 
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
 
+use super::answer::Reply;
 use super::request::{DISCOVER, LISTEN, Request};
 use super::{Error, Listing, Result, Status, code, excerpt};
 
@@ -27,14 +28,14 @@ impl Age {
     }
 
     /// What the answer to `server/discover`, as the first request over stdio, shows.
-    pub fn discovered(outcome: Result<String>) -> Result<Self> {
+    pub fn discovered(outcome: Result<Reply>) -> Result<Self> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Discovered {
             supported_versions: Vec<String>,
         }
         match outcome {
-            Ok(result) => match serde_json::from_str::<Discovered>(&result) {
+            Ok(result) => match serde_json::from_str::<Discovered>(&result.json) {
                 Ok(found) => best_of(&found.supported_versions).ok_or_else(|| none_shared(&found.supported_versions)),
                 // Some older servers answer whatever they do not know with an empty result.
                 Err(_) => Ok(Self::OLDER),
@@ -115,17 +116,31 @@ pub fn hint(request: &Request, failure: &Error) -> Result<Hint> {
 pub struct Greeting {
     pub json: String,
     pub revision: &'static str,
-    capabilities: Value,
+    announced: Vec<Listing>,
+    pub takes_subscriptions: bool,
 }
 
 impl Greeting {
     pub fn parse(json: String) -> Result<Self> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
-        struct Initialized {
+        struct Initialized<'a> {
             protocol_version: String,
-            #[serde(default)]
-            capabilities: Value,
+            #[serde(borrow)]
+            capabilities: Option<Capabilities<'a>>,
+        }
+        #[derive(Default, Deserialize)]
+        struct Capabilities<'a> {
+            #[serde(borrow)]
+            tools: Option<&'a RawValue>,
+            prompts: Option<&'a RawValue>,
+            resources: Option<&'a RawValue>,
+        }
+        #[derive(Default, Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Flags {
+            list_changed: Option<bool>,
+            subscribe: Option<bool>,
         }
         let Initialized { protocol_version, capabilities } = serde_json::from_str(&json)
             .map_err(|cause| Error::protocol(format!("the answer to initialize cannot be read: {cause}")))?;
@@ -134,14 +149,18 @@ impl Greeting {
             CURRENT => Error::protocol(format!("the server answered initialize with {CURRENT}, which has none")),
             _ => none_shared(&[protocol_version]),
         })?;
-        Ok(Self { json, revision, capabilities })
+        let Capabilities { tools, prompts, resources } = capabilities.unwrap_or_default();
+        // One that makes no sense only means that its items are polled.
+        let flags = |json: Option<&RawValue>| -> Flags {
+            json.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
+        };
+        let lists = Listing::WATCHABLE.into_iter().zip([tools, prompts, resources]);
+        let announced =
+            lists.filter(|(_, json)| flags(*json).list_changed == Some(true)).map(|(listing, _)| listing).collect();
+        Ok(Self { takes_subscriptions: flags(resources).subscribe == Some(true), announced, revision, json })
     }
 
     pub fn announces(&self, listing: Listing) -> bool {
-        self.capabilities[listing.member()]["listChanged"] == true
-    }
-
-    pub fn takes_subscriptions(&self) -> bool {
-        self.capabilities["resources"]["subscribe"] == true
+        self.announced.contains(&listing)
     }
 }

@@ -3,7 +3,7 @@
 use std::borrow::Borrow;
 use std::ffi::{CString, c_char};
 use std::hash::{Hash, Hasher};
-use std::ops::Deref;
+use std::ops::{Deref, Range};
 use std::sync::Arc;
 
 /// A shared string that is also a C string, so a URI goes from the wire to the host with one copy.
@@ -52,6 +52,23 @@ pub fn excerpt(text: &str) -> String {
         Some((end, _)) => format!("{}…", &text[..end]),
         None => text.to_owned(),
     }
+}
+
+/// Words that may be a server's, cut to a size that many subscriptions can hold at once.
+pub fn abridged(words: String) -> String {
+    const LONGEST: usize = 16 * 1024;
+    if words.len() <= LONGEST {
+        return words;
+    }
+    // At a blank, since half a secret would not be known as one.
+    let end = words.as_bytes()[..LONGEST].iter().rposition(u8::is_ascii_whitespace).unwrap_or(0);
+    format!("{} … ({} more bytes)", &words[..end], words.len() - end)
+}
+
+/// Where `part`, a slice of `whole`, lies in it.
+pub(super) fn span(whole: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - whole.as_ptr().addr();
+    start..start + part.len()
 }
 
 /// The prefixes of `uri` that end at a separator, with and without it: what it most likely is a part of.

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use super::task::{LARGE, offload};
 use super::{Notice, Sink};
+use crate::protocol::answer::Reply;
 use crate::protocol::message::Message;
 use crate::protocol::{Decoder, Error, Result, Status};
 
@@ -39,7 +40,7 @@ pub async fn decode(
 
 /// Hands over a message that belongs to the request `id`. Gives the request's outcome if the message ends it.
 #[inline]
-pub fn receive(message: Message<'_>, id: u64, sink: Option<&Sink>) -> Option<Result<String>> {
+pub fn receive(message: Message<'_>, id: u64, sink: Option<&Sink>) -> Option<Result<Reply>> {
     match (message, sink) {
         (Message::Changed { item, .. }, Some(sink)) => sink(Notice::Changed(item.borrowed())),
         (Message::Acknowledged { honored, .. }, Some(sink)) => sink(Notice::Acknowledged { id, honored: *honored }),
@@ -48,7 +49,7 @@ pub fn receive(message: Message<'_>, id: u64, sink: Option<&Sink>) -> Option<Res
             return Some(Err(Error::new(Status::Closed, "the server cancelled the request")));
         }
         (Message::Response { id: answered, outcome: Ok(result) }, _) if answered == Some(id) => {
-            return Some(Ok(result.into_owned()));
+            return Some(Ok(result));
         }
         (Message::Response { id: answered, outcome: Err(error) }, _) => {
             return Some(Err(Error { echoed_id: answered == Some(id), ..*error }));

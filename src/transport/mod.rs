@@ -14,6 +14,7 @@ use std::rc::Rc;
 use futures_util::future::LocalBoxFuture;
 
 pub use self::context::{Context, Host, Level, Settings};
+use crate::protocol::answer::Reply;
 use crate::protocol::message::Progress;
 use crate::protocol::request::Request;
 use crate::protocol::revision::Age;
@@ -36,7 +37,7 @@ pub type Sink = Rc<dyn Fn(Notice<'_>)>;
 
 pub trait Transport {
     /// Sends a request, hands its notices to `sink`, and gives its result as JSON. Dropping the future cancels it.
-    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<String>>;
+    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<Reply>>;
 
     /// Whether the server was last found to be an older one.
     fn is_older(&self) -> bool;
@@ -94,7 +95,7 @@ impl Endpoint {
 }
 
 /// Tries once more if the server refuses our revision yet lists it, as a replica does in the middle of a deploy.
-async fn insisting<Attempt: Future<Output = Result<String>>>(attempt: impl Fn() -> Attempt) -> Result<String> {
+async fn insisting<Attempt: Future<Output = Result<Reply>>>(attempt: impl Fn() -> Attempt) -> Result<Reply> {
     let mut insisted = false;
     loop {
         match attempt().await {

@@ -11,6 +11,7 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
 use super::{ITEMS, pause};
+use crate::protocol::answer::Reply;
 use crate::protocol::request::Request;
 use crate::protocol::{Error, Filter, Item, Listing, Result, Status, Text, code};
 use crate::transport::{Notice, Sink, Transport};
@@ -23,7 +24,7 @@ pub fn item(number: usize) -> Item {
 struct Stream {
     honored: Filter,
     changes: mpsc::UnboundedSender<Item>,
-    cut: oneshot::Sender<Result<String>>,
+    cut: oneshot::Sender<Result<Reply>>,
 }
 
 pub struct Server {
@@ -92,8 +93,11 @@ impl Server {
         let (mut streams, mut random) = (self.streams.borrow_mut(), self.random.borrow_mut());
         streams.retain(|stream| !stream.changes.is_closed());
         if let Some(chosen) = random.choice(0..streams.len()) {
-            let _ =
-                streams.remove(chosen).cut.send(if random.bool() { Ok("{}".into()) } else { Err(Error::lost("cut")) });
+            let _ = streams.remove(chosen).cut.send(if random.bool() {
+                Ok("{}".to_owned().into())
+            } else {
+                Err(Error::lost("cut"))
+            });
         }
     }
 
@@ -128,7 +132,7 @@ impl Server {
         }
     }
 
-    async fn serve(&self, request: &Request, sink: Option<&Sink>) -> Result<String> {
+    async fn serve(&self, request: &Request, sink: Option<&Sink>) -> Result<Reply> {
         self.travel().await;
         if Instant::now() < self.down_until.get() {
             return Err(Error::new(Status::Unreachable, "down"));
@@ -147,12 +151,12 @@ impl Server {
         match (value, item) {
             _ if self.happens(4) => Err(Error::lost("dropped")),
             (0, _) => Err(Error { echoed_id: true, ..Error::refusal(code::INVALID_PARAMS, "no such resource", None) }),
-            (_, Item::List(_)) => Ok(format!(r#"{{"ttlMs":3600000,"tools":[{{"name":"{value}"}}]}}"#)),
-            (_, Item::Resource(_)) => Ok(format!(r#"{{"ttlMs":3600000,"contents":[{{"name":"{value}"}}]}}"#)),
+            (_, Item::List(_)) => Ok(format!(r#"{{"ttlMs":3600000,"tools":[{{"name":"{value}"}}]}}"#).into()),
+            (_, Item::Resource(_)) => Ok(format!(r#"{{"ttlMs":3600000,"contents":[{{"name":"{value}"}}]}}"#).into()),
         }
     }
 
-    async fn listen(&self, filter: &Filter, sink: &Sink) -> Result<String> {
+    async fn listen(&self, filter: &Filter, sink: &Sink) -> Result<Reply> {
         self.listens.update(|listens| listens + 1);
         let honored: Filter = filter.items().filter(|item| !self.unpushed.borrow().contains(item.borrowed())).collect();
         let ((changes, mut changed), (cut, ending)) = (mpsc::unbounded_channel(), oneshot::channel());
@@ -174,7 +178,7 @@ impl Server {
 }
 
 impl Transport for Server {
-    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<String>> {
+    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<Reply>> {
         Box::pin(self.serve(request, sink))
     }
 

@@ -24,7 +24,12 @@ pub struct Suspicion {
 impl Watch {
     /// `filter` is that of the stream that brought the change.
     pub(super) fn changed(&self, state: &mut State, item: Item<&str>, filter: &Filter) {
-        let is_watched = state.ledger.source(item).is_some_and(|source| source != Source::Stray);
+        let source = state.ledger.source(item);
+        if matches!(source, Some(Source::Pushed(_))) && !self.options.fetch {
+            // The usual case, with one lookup.
+            return self.push_change(state, item, Detail::default());
+        }
+        let is_watched = source.is_some_and(|source| source != Source::Stray);
         if is_watched {
             self.report(state, item, Reason::Changed);
         }

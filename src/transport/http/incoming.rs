@@ -11,6 +11,7 @@ use tokio::time::{Instant, timeout};
 
 use super::failure;
 use super::lanes::Seat;
+use crate::protocol::answer::Reply;
 use crate::protocol::heartbeat::Heartbeat;
 use crate::protocol::lines::{append, too_long};
 use crate::protocol::message::Message;
@@ -103,6 +104,10 @@ impl Incoming {
                 _ => Err(self.not_mcp()),
             };
         };
+        if is_lasting {
+            // They would keep the buffer that they were read into.
+            *self.body.headers_mut() = HeaderMap::new();
+        }
         let (opened, mut heartbeat, mut unbroken_bytes) = (Instant::now(), Heartbeat::default(), 0);
         while let Some(bytes) = next_chunk(&mut self.body, heartbeat.patience()).await? {
             let (mut chunk, mut had_data) = (&bytes[..], false);
@@ -121,18 +126,13 @@ impl Incoming {
             if std::mem::take(&mut events.saw_comment) && is_lasting && !had_data {
                 heartbeat.beat(opened.elapsed());
             }
-            // In a flood there is always more to read, and the thread has other work.
-            unbroken_bytes += bytes.len();
-            if unbroken_bytes > YIELD_BYTES {
-                unbroken_bytes = 0;
-                yield_now().await;
-            }
+            share_the_thread(&mut unbroken_bytes, bytes.len()).await;
         }
         Ok(None)
     }
 
     /// The outcome of the request whose answer `read` has read.
-    pub fn conclude(mut self, outcome: Option<Result<String>>) -> Result<String> {
+    pub fn conclude(mut self, outcome: Option<Result<Reply>>) -> Result<Reply> {
         let outcome = outcome.unwrap_or_else(|| Err(Error::lost("the server ended the stream without a result")));
         let (http_status, retry_after) = (self.body.status().as_u16(), failure::retry_after(self.headers()));
         if self.is_stream() {
@@ -157,9 +157,10 @@ impl Incoming {
         if self.body.content_length().is_some_and(|length| length > limit as u64) {
             return Err(too_long(limit));
         }
-        let mut whole = Vec::new();
+        let (mut whole, mut unbroken_bytes) = (Vec::new(), 0);
         while let Some(bytes) = next_chunk(&mut self.body, None).await? {
             append(&mut whole, &bytes, limit)?;
+            share_the_thread(&mut unbroken_bytes, bytes.len()).await;
         }
         Ok(whole)
     }
@@ -184,6 +185,15 @@ async fn next_chunk(body: &mut Response, patience: Option<Duration>) -> Result<O
         })?,
     };
     chunk.map_err(|cause| Error::lost(format!("the connection dropped: {}", failure::describe(cause))))
+}
+
+/// In a flood or a large body there is always more to read, and the thread has other work.
+async fn share_the_thread(unbroken_bytes: &mut usize, just_read: usize) {
+    *unbroken_bytes += just_read;
+    if *unbroken_bytes > YIELD_BYTES {
+        *unbroken_bytes = 0;
+        yield_now().await;
+    }
 }
 
 fn media_type(headers: &HeaderMap) -> &str {

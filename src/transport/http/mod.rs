@@ -27,6 +27,7 @@ use super::exchange::receive;
 use super::legacy::Session;
 use super::task::Flight;
 use super::{Context, Sink, Transport, insisting};
+use crate::protocol::answer::Reply;
 use crate::protocol::message::Message;
 use crate::protocol::request::{DISCOVER, Request};
 use crate::protocol::revision::{Age, Hint, OLDER, hint, is_empty_stream};
@@ -52,7 +53,7 @@ impl HttpServer {
         self.link.context.settings.pinned
     }
 
-    async fn route(&self, request: &Request, sink: Option<&Sink>) -> Result<String> {
+    async fn route(&self, request: &Request, sink: Option<&Sink>) -> Result<Reply> {
         if let Some(Age::Older(revision)) = self.pinned() {
             return Box::pin(self.ask_older(revision, request, sink, None)).await;
         }
@@ -71,7 +72,7 @@ impl HttpServer {
         }
     }
 
-    async fn ask_current(&self, request: &Request, sink: Option<&Sink>, understood: &Cell<bool>) -> Result<String> {
+    async fn ask_current(&self, request: &Request, sink: Option<&Sink>, understood: &Cell<bool>) -> Result<Reply> {
         let context = &self.link.context;
         let id = context.next_id();
         let mut incoming =
@@ -88,7 +89,7 @@ impl HttpServer {
     }
 
     /// Tries the older way if `failure` hints at it. Only an answered `initialize` settles that the server is older.
-    async fn reconsider(&self, request: &Request, sink: Option<&Sink>, failure: Error) -> Result<String> {
+    async fn reconsider(&self, request: &Request, sink: Option<&Sink>, failure: Error) -> Result<Reply> {
         let revision = match hint(request, &failure)? {
             Hint::Older(_) if self.pinned().is_some() && failure.echoed_id => {
                 return Err(failure.recast(Status::Unsupported));
@@ -112,7 +113,7 @@ impl HttpServer {
         request: &Request,
         sink: Option<&Sink>,
         first_failure: Option<Error>,
-    ) -> Result<String> {
+    ) -> Result<Reply> {
         let mut renewed = false;
         loop {
             let start = || start_session(Rc::clone(&self.link), revision);
@@ -135,6 +136,8 @@ impl HttpServer {
             return Error { message: message.into(), ..error.recast(Status::Unsupported) };
         }
         match first_failure {
+            // Not a verdict on `initialize`: the server went away.
+            _ if matches!(error.status, Status::Lost | Status::Unreachable | Status::Timeout) => error,
             Some(failure) if is_empty_stream(&failure) => {
                 let advice = "an early server that this has upset needs a restart, and the `revision` option set";
                 Error { message: format!("{}; {advice}", failure.message), ..failure }
@@ -159,7 +162,7 @@ async fn start_session(link: Rc<Link>, revision: &'static str) -> Result<Rc<Sess
 }
 
 impl Transport for HttpServer {
-    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<String>> {
+    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<Reply>> {
         Box::pin(self.route(request, sink))
     }
 

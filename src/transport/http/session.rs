@@ -12,6 +12,7 @@ use tokio::time::{sleep, timeout};
 
 use super::incoming::Incoming;
 use super::link::{Link, Outgoing, PROTOCOL_VERSION};
+use crate::protocol::answer::Reply;
 use crate::protocol::message::Message;
 use crate::protocol::request::{self, CALL_TOOL, INITIALIZE, Request};
 use crate::protocol::sse::Resume;
@@ -63,7 +64,7 @@ impl OlderLink {
 }
 
 impl Channel for OlderLink {
-    fn call<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<String>> {
+    fn call<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<Reply>> {
         Box::pin(self.session.call(request, sink))
     }
 
@@ -122,7 +123,7 @@ impl Shared {
         self.cause_of_end.replace(Some(cause));
     }
 
-    async fn call(self: &Rc<Self>, request: &Request, sink: Option<&Sink>) -> Result<String> {
+    async fn call(self: &Rc<Self>, request: &Request, sink: Option<&Sink>) -> Result<Reply> {
         let id = self.link.context.next_id();
         // Closing the stream does not cancel here.
         let cancel = OnDrop::new(|| {
@@ -135,7 +136,7 @@ impl Shared {
         outcome
     }
 
-    async fn call_as(&self, id: u64, request: &Request, sink: Option<&Sink>) -> Result<String> {
+    async fn call_as(&self, id: u64, request: &Request, sink: Option<&Sink>) -> Result<Reply> {
         let mut incoming =
             self.open(Outgoing::request(request, id, None)).await.map_err(|error| self.check_expiry(error))?;
         if request.method == INITIALIZE {

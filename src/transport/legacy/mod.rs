@@ -21,6 +21,7 @@ use tokio::time::timeout;
 use self::audience::Audience;
 use self::questions::Questions;
 use super::{Context, Level, Notice, Sink};
+use crate::protocol::answer::Reply;
 use crate::protocol::message::Message;
 use crate::protocol::request::{self, DISCOVER, IfOlder, Request};
 use crate::protocol::revision::{CURRENT, Greeting};
@@ -32,7 +33,7 @@ const UNSUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// How a session's messages travel.
 pub trait Channel {
-    fn call<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<String>>;
+    fn call<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<Reply>>;
     /// Sends a notification or a response.
     fn send(&self, message: Vec<u8>) -> LocalBoxFuture<'_, Result<()>>;
     /// Makes ready for messages that the server sends unasked. `false` if it cannot send any.
@@ -108,7 +109,7 @@ impl Session {
         });
         let Self { context, channel, .. } = &*session;
         let initialize = Request::initialize(&context.settings.identity, revision);
-        let greeting = Greeting::parse(channel.call(&initialize, None).await?)?;
+        let greeting = Greeting::parse(channel.call(&initialize, None).await?.json)?;
         context.log(Level::Info, format_args!("the server speaks revision {}", greeting.revision));
         channel.agree_on(greeting.revision);
         let _ = session.greeting.set(greeting);
@@ -132,7 +133,7 @@ impl Session {
         self.greeting.get().expect("a session is handed out only after its greeting")
     }
 
-    pub async fn exchange(self: &Rc<Self>, request: &Request, sink: Option<&Sink>) -> Result<String> {
+    pub async fn exchange(self: &Rc<Self>, request: &Request, sink: Option<&Sink>) -> Result<Reply> {
         match (&request.listen, sink) {
             (Some((filter, IfOlder::Adapt)), Some(sink)) => self.listen(filter, sink).await,
             (Some(_), _) => Err(Error::new(
@@ -142,13 +143,13 @@ impl Session {
                     self.greeting().revision
                 ),
             )),
-            _ if request.method == DISCOVER => Ok(self.greeting().json.clone()),
+            _ if request.method == DISCOVER => Ok(self.greeting().json.clone().into()),
             _ => self.channel.call(request, sink).await,
         }
     }
 
     /// Acknowledges only what the server will really push.
-    async fn listen(self: &Rc<Self>, filter: &Arc<Filter>, sink: &Sink) -> Result<String> {
+    async fn listen(self: &Rc<Self>, filter: &Arc<Filter>, sink: &Sink) -> Result<Reply> {
         let greeting = self.greeting();
         let id = self.context.next_id();
         let dismissed = self.audience.admit(id, Arc::clone(filter), Rc::clone(sink));
@@ -160,7 +161,7 @@ impl Session {
         });
 
         let mut honored: Filter = filter.lists().filter(|list| greeting.announces(*list)).map(Item::List).collect();
-        let subscribes = filter.has_uris() && greeting.takes_subscriptions();
+        let subscribes = filter.has_uris() && greeting.takes_subscriptions;
         if (honored.is_empty() && !subscribes) || !self.channel.open_push().await? {
             honored = Filter::default();
         } else if subscribes {
@@ -211,7 +212,7 @@ impl Session {
         }
     }
 
-    async fn call_about(&self, method: &'static str, uri: &str) -> Result<String> {
+    async fn call_about(&self, method: &'static str, uri: &str) -> Result<Reply> {
         self.channel.call(&Request::new(method).with("uri", uri), None).await
     }
 }

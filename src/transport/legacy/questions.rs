@@ -3,8 +3,11 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
+use std::time::Duration;
 
 use serde_json::value::RawValue;
+use tokio::sync::Mutex;
+use tokio::time::timeout;
 
 use super::Session;
 use crate::protocol::code;
@@ -14,20 +17,26 @@ use crate::transport::task::Task;
 
 /// A server that asks faster than it takes answers cannot grow the host.
 const MOST_OPEN: usize = 256;
+const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// The tasks that are answering, by the JSON of the request's id.
 #[derive(Default)]
-pub struct Questions(RefCell<HashMap<String, Task>>);
+pub struct Questions {
+    answering: RefCell<HashMap<String, Task>>,
+    /// Answers go one at a time, since over HTTP each takes one of the host's descriptors.
+    sending: Rc<Mutex<()>>,
+}
 
 impl Questions {
     pub fn answer(&self, session: &Rc<Session>, id: String, method: String, params: String) {
-        if self.0.borrow().len() >= MOST_OPEN {
+        if self.answering.borrow().len() >= MOST_OPEN {
             return session.context.log(Level::Warn, format_args!("the server has over {MOST_OPEN} requests open"));
         }
         let is_ping = method == "ping";
         let host = &session.context.host;
         let asked = (!is_ping && host.takes_input()).then(|| host.ask_input(method, params));
         let (key, channel, session) = (id.clone(), Rc::clone(&session.channel), Rc::downgrade(session));
+        let sending = Rc::clone(&self.sending);
         let answering = Task::spawn(async move {
             let outcome = match asked {
                 None if is_ping => Ok(raw(&Object::new())),
@@ -37,15 +46,16 @@ impl Questions {
                     answer.ok_or((code::INTERNAL, "the host gave no answer"))
                 }
             };
-            let _ = channel.send(request::response(&id, outcome)).await;
+            let _turn = sending.lock().await;
+            let _ = timeout(SEND_TIMEOUT, channel.send(request::response(&id, outcome))).await;
             if let Some(session) = session.upgrade() {
-                session.questions.0.borrow_mut().remove(&id);
+                session.questions.answering.borrow_mut().remove(&id);
             }
         });
-        self.0.borrow_mut().insert(key, answering);
+        self.answering.borrow_mut().insert(key, answering);
     }
 
     pub fn withdraw(&self, id: u64) {
-        self.0.borrow_mut().remove(&id.to_string());
+        self.answering.borrow_mut().remove(&id.to_string());
     }
 }

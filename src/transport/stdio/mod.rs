@@ -16,6 +16,7 @@ use self::handshake::{Connection, Launcher};
 use super::task::Flight;
 use super::{Context, Sink, Transport, insisting};
 use crate::os::{Command, INHERITED_ENV};
+use crate::protocol::answer::Reply;
 use crate::protocol::request::Request;
 use crate::protocol::{Error, Result, excerpt};
 
@@ -57,7 +58,7 @@ impl StdioServer {
 }
 
 impl Transport for StdioServer {
-    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<String>> {
+    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<Reply>> {
         Box::pin(async move {
             let is_alive = |connection: &Rc<Connection>| connection.process.pipe.is_open();
             let connection = self.connection.get(is_alive, || Rc::clone(&self.launcher).connect()).await?;

@@ -12,6 +12,7 @@ use tokio::task::yield_now;
 
 use super::outbox::Outbox;
 use super::stderr::Tail;
+use crate::protocol::answer::Reply;
 use crate::protocol::lines::Lines;
 use crate::protocol::message::Message;
 use crate::protocol::request::{self, DISCOVER, INITIALIZE, Identity, Request};
@@ -25,7 +26,7 @@ const READ_BYTES: usize = 64 * 1024;
 
 struct Route {
     sink: Option<Sink>,
-    finish: oneshot::Sender<Result<String>>,
+    finish: oneshot::Sender<Result<Reply>>,
     is_handshake: bool,
 }
 
@@ -78,15 +79,11 @@ impl Pipe {
         self.inbox.take();
     }
 
-    pub fn exchange<'a>(
-        &'a self,
-        request: &'a Request,
-        sink: Option<&'a Sink>,
-    ) -> impl Future<Output = Result<String>> {
+    pub fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> impl Future<Output = Result<Reply>> {
         self.exchange_as(Some(&self.context.settings.identity), request, sink)
     }
 
-    async fn exchange_as(&self, identity: Option<&Identity>, request: &Request, sink: Option<&Sink>) -> Result<String> {
+    async fn exchange_as(&self, identity: Option<&Identity>, request: &Request, sink: Option<&Sink>) -> Result<Reply> {
         if let Some(cause) = &*self.cause_of_death.borrow() {
             return Err(cause.clone());
         }
@@ -188,7 +185,7 @@ impl OlderPipe {
 }
 
 impl Channel for OlderPipe {
-    fn call<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<String>> {
+    fn call<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<Reply>> {
         Box::pin(self.0.exchange_as(None, request, sink))
     }
 
