@@ -9,13 +9,17 @@ WARNINGS := -Wall -Wextra -Werror
 C_FLAGS := -std=c99 -O2 -g $(WARNINGS) -I$(CURDIR)/include
 C_LIBS := -L$(LIB_DIR) -Wl,-rpath,$(LIB_DIR) -lmcp_listen -pthread
 
-.PHONY: lib test lint clean
+.PHONY: lib fixtures test lint clean
 lib:
 	$(CARGO) build --release --locked
 
 include $(sort $(wildcard mk/*.mk))
 
-test: $(TESTS)
+# What several suites share. Some of them run a make of their own, so with --jobs this is made first.
+fixtures: stage servers $(VENV_READY) $(ZIG_READY) $(CPP_BUILD)/mirror
+
+# The longest suites start first.
+test: test-abi test-packaging test-windows test-sanitizers $(TESTS)
 lint: $(LINTS)
 
 clean:
