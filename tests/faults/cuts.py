@@ -74,7 +74,7 @@ def watch_until_offline(client, server):
         return [], first.error
     assert {first, *watch.until_synced()} == {resynced(item) for item in (URI, TOOLS_CHANGED, PROMPTS_CHANGED)}
     make_changes(server)
-    server.restart()
+    server.stop()
     events = []
     while (event := watch.next()) != OFFLINE:
         events.append(event)

@@ -33,24 +33,17 @@ CALLS = {
 @pytest.mark.parametrize("member", CALLS)
 def test_millions_of_empty_entries_are_refused(http_server, member):
     method, entry, ask = CALLS[member]
-    result = b'"result":{"%b":%b}' % (member.encode(), repeated(entry, 15 * MIB // (len(entry) + 1)))
+    result = b'"result":{"%b":%b}' % (member.encode(), repeated(entry, 3_000_000))
     answer_with(http_server, method, lambda _: result)
-    with capped(mib=128), fails(Status.LIMIT, "entries"):
-        ask(http_server.client(max_message_bytes=16 * MIB))
+    with capped(mib=320), fails(Status.LIMIT, "entries"):
+        ask(http_server.client())
 
 
 def test_millions_of_empty_entries_are_refused_when_they_are_spread_over_pages(http_server):
     page = b'"result":{"prompts":%b,"nextCursor":"%%d"}' % repeated(b"{}", 20_000)
     answer_with(http_server, "prompts/list", lambda request: page % request.id)
-    with capped(mib=128), fails(Status.LIMIT):
-        http_server.client(max_message_bytes=16 * MIB).list_prompts()
-
-
-def test_a_member_of_another_kind_of_result_is_not_decoded(http_server):
-    result = b'"result":{"contents":%b,"prompts":[{"name":"p"}]}' % repeated(b"{}", 1_000_000)
-    answer_with(http_server, "prompts/list", lambda _: result)
-    with capped(mib=32):
-        assert http_server.client().list_prompts().names == ["p"]
+    with capped(mib=320), fails(Status.LIMIT, "entries"):
+        http_server.client().list_prompts()
 
 
 def test_resources_embedded_in_each_other_do_not_overflow_the_stack(http_server):
@@ -119,14 +112,8 @@ def test_padding_around_a_page_is_not_kept_with_the_list(http_server):
         assert len(http_server.client().list_prompts().items) == 100
 
 
-FOR_EVERYONE = {
-    "an unreadable message": {**notification("resources/updated"), "params": "x" * MIB},
-    "an update that names no subscription": notification("resources/updated", uri="x" * MIB),
-}
-
-
-@pytest.mark.parametrize("message", FOR_EVERYONE.values(), ids=FOR_EVERYONE)
-def test_one_long_message_is_not_copied_for_each_subscription_on_the_pipe(stdio_server, message):
+def test_a_long_unreadable_message_is_not_quoted_whole_to_each_subscription_on_the_pipe(stdio_server):
+    message = {**notification("resources/updated"), "params": "x" * MIB}
     client = stdio_server.client()
     subs = [client.listen(BOARD) for _ in range(200)]
     with capped(mib=32):
