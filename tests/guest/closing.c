@@ -106,7 +106,7 @@ TEST_EACH(a_callback_that_closed_its_subscription_may_still_wait, "threads", "pu
 
 static bool close_the_other(listener *self) {
   listener *partner = self == &heard ? &other : &heard;
-  EVENTUALLY(partner->started == 1);
+  EVENTUALLY(self->released);
   close_as_the_variant_says(partner);
   return true;
 }
@@ -114,6 +114,7 @@ static bool close_the_other(listener *self) {
 TEST_EACH(two_callbacks_that_close_each_other_do_not_deadlock, "sub", "client") {
   follow_into_callback(&heard, open_board(), close_the_other);
   follow_into_callback(&other, open_board(), close_the_other);
+  heard.released = other.released = true;
   await_last_call(&heard, MCP_CANCELLED);
   await_last_call(&other, MCP_CANCELLED);
 }
