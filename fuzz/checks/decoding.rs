@@ -1,0 +1,120 @@
+//! Every way to decode a frame gives the same messages, no update passes in silence, and results hold together.
+//!
+//! The input is a series of frames, one to a line.
+
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use crate::protocol::answer::{self, Answer, Parsed, Reply};
+use crate::protocol::message::Message;
+use crate::protocol::request::{CALL_TOOL, DISCOVER, GET_PROMPT, READ};
+use crate::protocol::revision::{Age, Greeting};
+use crate::protocol::{Decoder, Item, Listing, Result, headers};
+
+pub fn check(input: &[u8]) {
+    let frames: Vec<&[u8]> = input.split(|&byte| byte == b'\n').collect();
+    let mut seasoned = Decoder::default();
+    for (index, frame) in frames.iter().enumerate() {
+        let next_frame = frames.get(index + 1).copied().unwrap_or_default();
+        for message in decode_every_way(&mut seasoned, frame) {
+            match message {
+                Message::Changed { .. } => check_twins(frame, next_frame),
+                Message::Response { outcome: Ok(reply), .. } => check_result(&reply.json),
+                Message::Response { outcome: Err(error), .. } => drop(Age::discovered(Err(*error))),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// The shortcut for events is for frames that differ only in their URI or their id, which chance alone seldom makes.
+fn check_twins(event: &[u8], filling: &[u8]) {
+    let mut primed = Decoder::default();
+    decode(&mut primed, event).unwrap();
+    decode_every_way(&mut primed, event);
+    for label in [r#""uri":"#, r#"subscriptionId":"#] {
+        let Some(at) = memchr::memmem::find(event, label.as_bytes()) else { continue };
+        let (head, rest) = event.split_at(at + label.len());
+        let tail = &rest[memchr::memchr2(b',', b'}', rest).unwrap_or(0)..];
+        decode_every_way(&mut primed, &[head, filling, tail].concat());
+    }
+}
+
+/// The shortcut for large frames may have read the contents already, and must have found what the full parse finds.
+fn decode_as_large(frame: &[u8]) -> Result<Vec<Message<'static>>> {
+    let mut messages = Decoder::decode_large(frame.to_vec()).map_err(|(error, _)| *error)?;
+    if let [Message::Response { outcome: Ok(reply), .. }] = &mut messages[..] {
+        let early = Reply { json: reply.json.clone(), as_read: reply.as_read.take() };
+        assert_eq!(complete(READ, early), complete(READ, reply.json.clone().into()));
+    }
+    Ok(messages)
+}
+
+fn complete(method: &str, reply: Reply) -> Option<Answer> {
+    let Ok(Parsed::Complete(answer)) = answer::parse(method, reply) else { return None };
+    Some(answer)
+}
+
+fn decode<'a>(decoder: &mut Decoder, frame: &'a [u8]) -> Result<Vec<Message<'a>>> {
+    let mut messages = Vec::new();
+    decoder.decode(frame, &mut |message| messages.push(message)).map(|()| messages)
+}
+
+fn decode_every_way<'a>(seasoned: &mut Decoder, frame: &'a [u8]) -> Vec<Message<'a>> {
+    let in_full = decode(&mut Decoder::default(), frame);
+    assert_eq!(decode(seasoned, frame), in_full, "the shortcut for events differs from the full parse");
+    assert_eq!(decode_as_large(frame), in_full, "the shortcut for large frames differs from the full parse");
+
+    let Ok(messages) = in_full else { return Vec::new() };
+    let tree: Value = serde_json::from_slice(frame).unwrap_or_default();
+    if tree["method"] == "notifications/resources/updated" {
+        let [Message::Changed { item: Item::Resource(uri), .. }] = &messages[..] else {
+            panic!("an update gave neither an event nor an error");
+        };
+        assert!(tree["params"]["uri"].as_str().is_none_or(|sent| sent == uri) && !uri.contains('\0'));
+    }
+    messages
+}
+
+fn check_result(json: &str) {
+    drop(Age::discovered(Ok(json.to_owned().into())));
+    drop(Greeting::parse(json.to_owned()));
+    for method in [DISCOVER, READ, CALL_TOOL, GET_PROMPT] {
+        read_as(method, json);
+    }
+    for listing in [Listing::Tools, Listing::Prompts, Listing::Resources, Listing::Templates] {
+        if let Some(page) = read_as(listing.method(), json) {
+            check_mirrors(&page, json);
+            check_joining(listing, page, json);
+        }
+    }
+}
+
+/// C reads an answer's JSON and data up to a NUL.
+fn read_as(method: &str, json: &str) -> Option<Answer> {
+    let answer = complete(method, json.to_owned().into())?;
+    assert_eq!(answer.json.split_once('\0'), Some((json, "")));
+    assert!(answer.entries.iter().flat_map(|entry| &entry.data).all(|data| data.ends_with(&[0])));
+    Some(answer)
+}
+
+/// Two pages, joined, read like one list that the server sent whole.
+fn check_joining(listing: Listing, page: Answer, json: &str) {
+    let count = page.entries.len();
+    let pages = vec![page, read_as(listing.method(), json).unwrap()];
+    let Ok(joined) = Answer::join(listing, pages, |_| true) else { return };
+    let whole = read_as(listing.method(), joined.json.trim_end_matches('\0')).expect("the joined list is unreadable");
+    assert_eq!((joined.entries.len(), whole.entries.len()), (2 * count, 2 * count));
+    assert_eq!((whole.digest, whole.next_cursor), (joined.digest, None));
+}
+
+/// No schema and no arguments can put a line break into a header.
+fn check_mirrors(list: &Answer, arguments: &str) {
+    let arguments: &RawValue = serde_json::from_str(arguments).unwrap();
+    let schemas = list.entries.iter().flat_map(|entry| &entry.schema_json);
+    let mirrors = schemas.flat_map(|schema| headers::mirrors(schema.to_str().unwrap()).unwrap_or_default());
+    for (name, value) in mirrors.filter_map(|mirror| mirror.header(arguments)) {
+        assert!(name.bytes().all(|byte| byte.is_ascii_graphic() && byte != b':'));
+        assert!(value.bytes().all(|byte| matches!(byte, b' '..=b'~')));
+    }
+}
