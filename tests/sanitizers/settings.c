@@ -1,0 +1,25 @@
+/* Linked into every test program that runs under a sanitizer. */
+#include <pthread.h>
+#include <signal.h>
+#include <stddef.h>
+
+/* The default is a second at the end of every case. */
+const char *__tsan_default_options(void) { return "atexit_sleep_ms=20"; }
+
+/* tokio joins a blocking thread that has idled out only when the next one does or its runtime ends, and many cases exit
+ * with a client open. This matches only the report that such a thread was never joined. */
+const char *__tsan_default_suppressions(void) {
+  return "thread:<tokio::runtime::blocking::pool::Spawner>::spawn_thread";
+}
+
+/* The leak check waits for a child process of its own, which it cannot in a case that ignores SIGCHLD. */
+int __lsan_is_turned_off(void) { return signal(SIGCHLD, SIG_DFL) == SIG_IGN; }
+
+static void *do_nothing(void *unused) { return unused; }
+
+/* ThreadSanitizer starts a thread of its own along with the program's first. Cases that count threads would take it for
+ * the library's. */
+__attribute__((constructor)) static void start_the_sanitizers_thread(void) {
+  pthread_t first;
+  if (pthread_create(&first, NULL, do_nothing, NULL) == 0) pthread_join(first, NULL);
+}
