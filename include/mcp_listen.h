@@ -146,7 +146,7 @@ typedef struct mcp_error {
   int32_t rpc_code;
   // 0 if none.
   int32_t http_status;
-  // The JSON-RPC error's data, or NULL.
+  // The JSON-RPC error's data. NULL if there is none, or it is over 256 KiB.
   const char *data_json;
   // The cause may pass by itself. A tool call that was lost or timed out may still have had its effect.
   bool retryable;
@@ -433,7 +433,8 @@ mcp_status mcp_shutdown(int32_t timeout_ms);
 // Answers a token or input callback: inside it or later, from any thread, once. For a token, `text` is the token
 // without "Bearer ", or NULL or "" to go on without one. For input, it is the result, as a JSON object.
 //
-// Fails with MCP_INVALID, which leaves the reply open, or with MCP_CANCELLED if nobody waits for it any more.
+// Fails with MCP_INVALID, which leaves the reply open, or with MCP_CANCELLED if nobody waits for it any more. An
+// answer that crosses with the end of its call may give MCP_OK, and is dropped.
 mcp_status mcp_reply_send(mcp_reply reply, const char *text, mcp_error **err);
 
 // Like mcp_reply_send, but gives no answer. The requests that wait for a token fail with MCP_UNAUTHORIZED, and one

@@ -1,21 +1,27 @@
-//! When consumers learn of new events.
+//! How events get into a queue, and when its consumer learns of them.
 //!
-//! Waking a thread costs more than reading fifty events. So a queue is announced once the I/O thread has read all that
-//! there was to read, and at intervals within a long burst.
+//! Waking a thread costs more than reading fifty events, and a lock that two threads fight over costs both. So events
+//! coalesce on the I/O thread first. They are announced once it has read all that there was to read, and at intervals
+//! within a long burst.
 
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexSet;
 use tokio::sync::Notify;
 use tokio::task::yield_now;
 use tokio::time::Instant;
 
 use super::queue::{Cue, Detail, Load, Place, Queue};
+use crate::protocol::Item;
 use crate::transport::task::Task;
 
 const LONGEST_DELAY: Duration = Duration::from_millis(1);
+/// About what `LONGEST_DELAY` brings. Room for more is given back.
+const USUAL_BATCH: usize = 8192;
 
 pub struct Announcer {
     pending: Rc<Pending>,
@@ -24,9 +30,19 @@ pub struct Announcer {
 
 #[derive(Default)]
 struct Pending {
-    queues: RefCell<Vec<Arc<Queue>>>,
+    inlets: RefCell<Vec<Rc<Inlet>>>,
     is_busy: Cell<bool>,
     begun: Notify,
+}
+
+/// The I/O thread's end of one queue.
+pub struct Inlet {
+    pub queue: Arc<Queue>,
+    staged: RefCell<IndexSet<Item, RandomState>>,
+    is_pending: Cell<bool>,
+    pending: Rc<Pending>,
+    /// Learns how full the queue is after each batch.
+    gauge: Box<dyn Fn(Load)>,
 }
 
 impl Announcer {
@@ -35,19 +51,59 @@ impl Announcer {
         Self { _task: Task::spawn(Rc::clone(&pending).run()), pending }
     }
 
-    #[inline]
-    pub fn push(&self, queue: &Arc<Queue>, cue: Cue<&str>, detail: Detail, place: Place) -> Load {
-        let (load, needs_announcing) = queue.push(cue, detail, place);
-        self.pending.is_busy.set(true);
-        if needs_announcing {
-            self.pending.queues.borrow_mut().push(Arc::clone(queue));
-            self.pending.begun.notify_one();
-        }
-        load
+    pub fn inlet(&self, queue: Arc<Queue>, gauge: impl Fn(Load) + 'static) -> Rc<Inlet> {
+        let (pending, gauge) = (Rc::clone(&self.pending), Box::new(gauge));
+        Rc::new(Inlet { queue, staged: RefCell::default(), is_pending: Cell::new(false), pending, gauge })
     }
 
     pub fn announce_now(&self) {
         self.pending.announce();
+    }
+}
+
+impl Drop for Announcer {
+    fn drop(&mut self) {
+        // They hold `pending` in turn.
+        self.pending.inlets.take();
+    }
+}
+
+impl Inlet {
+    /// A bare change, which allocates nothing if one like it is staged.
+    #[inline]
+    pub fn stage(self: &Rc<Self>, item: Item<&str>) {
+        let mut staged = self.staged.borrow_mut();
+        if !staged.contains(&item) {
+            staged.insert(item.owned());
+        }
+        self.note_news();
+    }
+
+    pub fn push(self: &Rc<Self>, cue: Cue<&str>, detail: Detail, place: Place) {
+        self.spill();
+        self.queue.push(cue, detail, place);
+        self.note_news();
+    }
+
+    /// Moves what is staged into the queue. It comes before anything else that is done to the queue.
+    pub fn spill(&self) {
+        let mut staged = self.staged.borrow_mut();
+        if staged.is_empty() {
+            return;
+        }
+        let load = self.queue.extend(staged.drain(..));
+        staged.shrink_to(USUAL_BATCH);
+        drop(staged);
+        (self.gauge)(load);
+    }
+
+    #[inline]
+    fn note_news(self: &Rc<Self>) {
+        self.pending.is_busy.set(true);
+        if !self.is_pending.replace(true) {
+            self.pending.inlets.borrow_mut().push(Rc::clone(self));
+            self.pending.begun.notify_one();
+        }
     }
 }
 
@@ -65,6 +121,10 @@ impl Pending {
     }
 
     fn announce(&self) {
-        self.queues.take().iter().for_each(|queue| queue.announce());
+        for inlet in self.inlets.take() {
+            inlet.is_pending.set(false);
+            inlet.spill();
+            inlet.queue.stir();
+        }
     }
 }

@@ -10,7 +10,8 @@ use tokio::task::AbortHandle;
 use tokio::time::sleep;
 
 use super::Client;
-use super::queue::{Cue, Detail, Place, Queue};
+use super::announcer::Inlet;
+use super::queue::{Load, Queue};
 use crate::protocol::request::{IfOlder, Request};
 use crate::protocol::{Error, Filter, Item, Result, Status, panic_point};
 use crate::sync::OnDrop;
@@ -26,7 +27,7 @@ const BYTES_PER_EVENT: usize = 256;
 /// What a stream tells whoever opened it.
 pub(super) trait Follower: 'static {
     fn acknowledged(&self, id: u64, honored: Arc<Filter>);
-    fn changed(self: &Rc<Self>, item: Item<&str>);
+    fn changed(&self, item: Item<&str>);
     /// Only on an older server, which a plain subscription refuses.
     fn may_have_missed(&self) {}
 }
@@ -87,14 +88,19 @@ impl Client {
     pub async fn listen(self: Rc<Self>, filter: Arc<Filter>) -> Result<Subscription> {
         let (opened, opening) = oneshot::channel();
         let queue = Arc::<Queue>::default();
-        let feed = Feed {
-            client: self,
-            queue: Arc::clone(&queue),
-            opened: RefCell::new(Some(opened)),
-            watchdog: RefCell::default(),
-            stream: OnceCell::new(),
-        };
-        let feed = Rc::new(feed);
+        let feed = Rc::new_cyclic(|feed: &Weak<Feed>| {
+            let feed = Weak::clone(feed);
+            let inlet = self
+                .announcer
+                .inlet(Arc::clone(&queue), move |load| _ = feed.upgrade().inspect(|feed| feed.gauge(load)));
+            Feed {
+                client: self,
+                inlet,
+                opened: RefCell::new(Some(opened)),
+                watchdog: RefCell::default(),
+                stream: OnceCell::new(),
+            }
+        });
         let task = Task::spawn(Rc::clone(&feed).run(filter));
         let _ = feed.stream.set(task.abort_handle());
         drop(feed);
@@ -121,7 +127,7 @@ type Opened = oneshot::Sender<Result<(u64, Arc<Filter>)>>;
 /// Fills the queue of a plain subscription.
 struct Feed {
     client: Rc<Client>,
-    queue: Arc<Queue>,
+    inlet: Rc<Inlet>,
     opened: RefCell<Option<Opened>>,
     /// Runs while the consumer is over its limit.
     watchdog: RefCell<Option<Task>>,
@@ -134,26 +140,30 @@ impl Follower for Feed {
     }
 
     #[inline]
-    fn changed(self: &Rc<Self>, item: Item<&str>) {
-        let load = self.client.announcer.push(&self.queue, Cue::Changed(item), Detail::default(), Place::Kept);
+    fn changed(&self, item: Item<&str>) {
+        self.inlet.stage(item);
+    }
+}
+
+impl Feed {
+    fn gauge(self: &Rc<Self>, load: Load) {
         if load.bytes > BURST_BYTES.saturating_add(self.limit().saturating_mul(BYTES_PER_EVENT)) {
             self.overflow();
         } else if load.events > self.limit() {
             self.watchdog.borrow_mut().get_or_insert_with(|| Task::spawn(Self::watch_consumer(Rc::downgrade(self))));
         }
     }
-}
 
-impl Feed {
     async fn run(self: Rc<Self>, filter: Arc<Filter>) {
         let ending = self.client.follow(filter, IfOlder::Refuse, Rc::clone(&self)).await;
+        self.inlet.spill();
         self.end(ending, usize::MAX);
     }
 
     fn end(&self, ending: Error, backlog: usize) {
         // Before the acknowledgement, nobody has the queue.
         let _ = self.opened.take().map(|opened| opened.send(Err(ending.clone())));
-        self.queue.end(ending, backlog);
+        self.inlet.queue.end(ending, backlog);
     }
 
     fn limit(&self) -> usize {
@@ -162,12 +172,12 @@ impl Feed {
 
     /// A consumer over its limit must get back under it, or take a limit's worth, within each period of grace.
     async fn watch_consumer(feed: Weak<Self>) {
-        feed.upgrade().inspect(|feed| _ = feed.queue.effort());
+        feed.upgrade().inspect(|feed| _ = feed.inlet.queue.effort());
         loop {
             sleep(GRACE).await;
             let Some(feed) = feed.upgrade() else { return };
-            let (effort, limit) = (feed.queue.effort(), feed.limit());
-            if feed.queue.load().events <= limit {
+            let (effort, limit) = (feed.inlet.queue.effort(), feed.limit());
+            if feed.inlet.queue.load().events <= limit {
                 return drop(feed.watchdog.take());
             }
             if effort.taken < limit && effort.low_water.is_none_or(|events| events > limit) {

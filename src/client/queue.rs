@@ -14,6 +14,9 @@ use crate::protocol::answer::Answer;
 use crate::protocol::{Error, Item, Text};
 use crate::sync::lock;
 
+/// So that a consumer never waits long for the lock.
+const PUSHES_PER_LOCK: usize = 128;
+
 /// What an event is about. Two events with the same cue are one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cue<Uri = Text> {
@@ -108,9 +111,6 @@ pub struct Queue {
 struct State {
     events: LinkedHashMap<Cue, Detail, RandomState>,
     load: Load,
-    /// How many events the consumer may take. The rest wait to be announced, and coalesce meanwhile.
-    announced: usize,
-    awaits_announcement: bool,
     effort: Effort,
     ending: Option<Arc<Error>>,
     /// Items that the host has removed from a watch, which the I/O thread has yet to learn.
@@ -125,11 +125,37 @@ impl State {
         (hash, self.events.raw_entry_mut().from_hash(hash, |waiting| waiting.borrowed() == cue))
     }
 
+    /// Adds an event, or folds it into the waiting one.
+    #[inline]
+    fn push(&mut self, cue: Cue<&str>, owned: impl FnOnce() -> Cue, detail: Detail, place: Place) {
+        let is_muted =
+            |muted: &HashMap<Item, usize>| matches!(cue, Cue::Changed(item) if muted.contains_key(&item.owned()));
+        if self.ending.is_some() || (!self.muted.is_empty() && is_muted(&self.muted)) {
+            return;
+        }
+        match self.entry(cue) {
+            (_, RawEntryMut::Occupied(mut entry)) => {
+                let waiting = entry.get_mut();
+                waiting.resync |= detail.resync;
+                waiting.outcome = detail.outcome;
+                if place == Place::Last {
+                    entry.to_back();
+                }
+            }
+            (hash, RawEntryMut::Vacant(entry)) => {
+                let is_stray = detail.is_stray;
+                entry.insert_hashed_nocheck(hash, owned(), detail);
+                self.load.events += 1;
+                self.load.bytes += cue.weight();
+                self.load.strays += usize::from(is_stray);
+            }
+        }
+    }
+
     fn account_for_removal(&mut self, cue: &Cue, detail: &Detail) {
         self.load.events -= 1;
         self.load.bytes -= cue.borrowed().weight();
         self.load.strays -= usize::from(detail.is_stray);
-        self.announced = self.announced.min(self.load.events);
     }
 
     fn withdraw(&mut self, cue: &Cue) {
@@ -144,41 +170,30 @@ impl Queue {
         let _ = self.listener.set(listener);
     }
 
-    /// Adds an event, or folds it into the waiting one. Also says whether the queue now begins to need announcing.
-    #[inline]
-    pub(super) fn push(&self, cue: Cue<&str>, detail: Detail, place: Place) -> (Load, bool) {
-        let mut state = lock(&self.state);
-        let is_muted =
-            |muted: &HashMap<Item, usize>| matches!(cue, Cue::Changed(item) if muted.contains_key(&item.owned()));
-        if state.ending.is_some() || (!state.muted.is_empty() && is_muted(&state.muted)) {
-            return (state.load, false);
-        }
-        match state.entry(cue) {
-            (_, RawEntryMut::Occupied(mut entry)) => {
-                let waiting = entry.get_mut();
-                waiting.resync |= detail.resync;
-                waiting.outcome = detail.outcome;
-                if place == Place::Last {
-                    entry.to_back();
-                }
-                (state.load, false)
+    pub(super) fn push(&self, cue: Cue<&str>, detail: Detail, place: Place) {
+        lock(&self.state).push(cue, || cue.owned(), detail, place);
+    }
+
+    /// Pushes bare changes.
+    pub(super) fn extend(&self, mut items: impl ExactSizeIterator<Item = Item>) -> Load {
+        loop {
+            let mut state = lock(&self.state);
+            for item in items.by_ref().take(PUSHES_PER_LOCK) {
+                state.push(
+                    Cue::Changed(item.borrowed()),
+                    || Cue::Changed(item.clone()),
+                    Detail::default(),
+                    Place::Kept,
+                );
             }
-            (hash, RawEntryMut::Vacant(entry)) => {
-                let is_stray = detail.is_stray;
-                entry.insert_hashed_nocheck(hash, cue.owned(), detail);
-                state.load.events += 1;
-                state.load.bytes += cue.weight();
-                state.load.strays += usize::from(is_stray);
-                (state.load, !mem::replace(&mut state.awaits_announcement, true))
+            if items.len() == 0 {
+                return state.load;
             }
         }
     }
 
-    pub(super) fn announce(&self) {
-        let mut state = lock(&self.state);
-        state.awaits_announcement = false;
-        state.announced = state.load.events;
-        drop(state);
+    /// Tells the consumer to look.
+    pub(super) fn stir(&self) {
         if let Some(listener) = self.listener.get().and_then(Weak::upgrade) {
             listener.stir();
         }
@@ -198,7 +213,7 @@ impl Queue {
         }
         state.events.shrink_to_fit();
         drop(state);
-        self.announce();
+        self.stir();
     }
 
     /// Replaces the backlog, and any other ending, with `ending`.
@@ -212,11 +227,9 @@ impl Queue {
     #[inline]
     pub fn take(&self) -> Next {
         let mut state = lock(&self.state);
-        let first = if state.announced > 0 { state.events.pop_front() } else { None };
-        let Some((cue, detail)) = first else {
-            return state.ending.clone().filter(|_| state.load.events == 0).map_or(Next::Nothing, Next::Ended);
+        let Some((cue, detail)) = state.events.pop_front() else {
+            return state.ending.clone().map_or(Next::Nothing, Next::Ended);
         };
-        state.announced -= 1;
         state.account_for_removal(&cue, &detail);
         let left = state.load.events;
         state.effort.taken += 1;
@@ -228,7 +241,7 @@ impl Queue {
     /// How many things `take` has to say: the events, and the ending.
     pub fn due(&self) -> usize {
         let state = lock(&self.state);
-        state.announced + usize::from(state.ending.is_some() && state.announced == state.load.events)
+        state.load.events + usize::from(state.ending.is_some())
     }
 
     pub(super) fn holds(&self, cue: Cue<&str>) -> bool {

@@ -143,7 +143,8 @@ pub(super) fn parse_read_response(frame: &str) -> Option<(&RawValue, &str, Answe
     }
     // No other member holds a brace.
     let json = inside.get(inside.find('{')?..=inside.rfind('}')?)?;
-    let is_whole_result = inside[..span(inside, json).start].trim_ascii_end().ends_with(':');
+    // serde also takes an array for a struct.
+    let is_whole_result = !inside[..span(inside, json).start].contains('[');
     let mut answer = Answer::default();
     (is_whole_result && answer.fill(READ, result, json).is_ok()).then_some((id, json, answer))
 }
@@ -166,6 +167,7 @@ pub fn parse(method: &str, Reply { mut json, as_read }: Reply) -> Result<Parsed>
             Some(other) => return Err(malformed(format!("its resultType `{}` is unknown", excerpt(other)))),
         }
     }
+    json.reserve_exact(1);
     json.push('\0');
     Ok(Parsed::Complete(Answer { json, ..answer }))
 }
@@ -246,6 +248,7 @@ impl Answer {
             }
         }
         whole.json += "]}\0";
+        whole.json.shrink_to_fit();
         Ok(whole)
     }
 

@@ -27,7 +27,7 @@ impl Watch {
         let source = state.ledger.source(item);
         if matches!(source, Some(Source::Pushed(_))) && !self.options.fetch {
             // The usual case, with one lookup.
-            return self.push_change(state, item, Detail::default());
+            return self.inlet.stage(item);
         }
         let is_watched = source.is_some_and(|source| source != Source::Stray);
         if is_watched {

@@ -23,6 +23,7 @@ pub use self::handle::{Edit, Shared};
 use self::ledger::{Ledger, Reason, Source};
 use self::streams::Streams;
 use super::Client;
+use super::announcer::Inlet;
 use super::queue::{Cue, Detail, Place};
 use crate::protocol::answer::Answer;
 use crate::protocol::backoff::Backoff;
@@ -47,6 +48,7 @@ pub struct Options {
 pub struct Watch {
     client: Rc<Client>,
     shared: Arc<Shared>,
+    inlet: Rc<Inlet>,
     options: Options,
     state: RefCell<State>,
     /// The state has changed in a way that `advance` must see.
@@ -88,7 +90,8 @@ impl Client {
             streams_opened: 0,
             random,
         });
-        let watch = Rc::new(Watch { client: Rc::clone(self), shared, options, state, nudge: Notify::new() });
+        let inlet = self.announcer.inlet(Arc::clone(&shared.queue), |_| {});
+        let watch = Rc::new(Watch { client: Rc::clone(self), shared, inlet, options, state, nudge: Notify::new() });
         filter.items().for_each(|item| watch.state.borrow_mut().ledger.add(item));
         let mut watches = self.watches.borrow_mut();
         if watches.len() == watches.capacity() {
@@ -116,6 +119,7 @@ impl Watch {
             }
         };
         if let Err(ending) = contained(living).await {
+            self.inlet.spill();
             self.shared.queue.end(ending, usize::MAX);
         }
         self.disconnect();
@@ -150,6 +154,7 @@ impl Watch {
         if let Some(Source::Pushed(stream)) = state.ledger.remove(item) {
             state.connection.streams.release(stream);
         }
+        self.inlet.spill();
         self.shared.confirm_removal(item);
     }
 
@@ -254,6 +259,6 @@ impl Watch {
     }
 
     fn push(&self, cue: Cue<&str>, detail: Detail, place: Place) {
-        self.client.announcer.push(&self.shared.queue, cue, detail, place);
+        self.inlet.push(cue, detail, place);
     }
 }

@@ -190,7 +190,7 @@ impl Follower for Lookout {
         }
     }
 
-    fn changed(self: &Rc<Self>, item: Item<&str>) {
+    fn changed(&self, item: Item<&str>) {
         let state = &mut *self.watch.state.borrow_mut();
         if state.connection.streams.find(self.number).is_some_and(|stream| stream.carried.is_some()) {
             self.watch.changed(state, item, &self.filter);
