@@ -114,9 +114,15 @@ struct State {
     effort: Effort,
     ending: Option<Arc<Error>>,
     /// Items that the host has removed from a watch, which the I/O thread has yet to learn.
-    muted: HashMap<Item, usize>,
+    muted: HashMap<Item, Muted>,
     /// A producer that waits until fewer events than this are left.
     room_wanted: Option<(usize, Waker)>,
+}
+
+#[derive(Default)]
+struct Muted {
+    removals: usize,
+    has_swallowed: bool,
 }
 
 impl State {
@@ -128,9 +134,14 @@ impl State {
     /// Adds an event, or folds it into the waiting one.
     #[inline]
     fn push(&mut self, cue: Cue<&str>, owned: impl FnOnce() -> Cue, detail: Detail, place: Place) {
-        let is_muted =
-            |muted: &HashMap<Item, usize>| matches!(cue, Cue::Changed(item) if muted.contains_key(&item.owned()));
-        if self.ending.is_some() || (!self.muted.is_empty() && is_muted(&self.muted)) {
+        if self.ending.is_some() {
+            return;
+        }
+        if let Cue::Changed(item) = cue
+            && !self.muted.is_empty()
+            && let Some(muted) = self.muted.get_mut(&item.owned())
+        {
+            muted.has_swallowed = true;
             return;
         }
         match self.entry(cue) {
@@ -158,10 +169,8 @@ impl State {
         self.load.strays -= usize::from(detail.is_stray);
     }
 
-    fn withdraw(&mut self, cue: &Cue) {
-        if let Some(detail) = self.events.remove(cue) {
-            self.account_for_removal(cue, &detail);
-        }
+    fn withdraw(&mut self, cue: &Cue) -> bool {
+        self.events.remove(cue).inspect(|detail| self.account_for_removal(cue, detail)).is_some()
     }
 }
 
@@ -272,16 +281,21 @@ impl Queue {
     /// Drops the item's waiting event, and all further ones until `unmute`.
     pub(super) fn mute(&self, item: Item) {
         let mut state = lock(&self.state);
-        state.withdraw(&Cue::Changed(item.clone()));
-        *state.muted.entry(item).or_default() += 1;
+        let was_waiting = state.withdraw(&Cue::Changed(item.clone()));
+        let muted = state.muted.entry(item).or_default();
+        muted.removals += 1;
+        muted.has_swallowed |= was_waiting;
     }
 
-    pub(super) fn unmute(&self, item: &Item) {
+    /// Says whether an event was dropped.
+    pub(super) fn unmute(&self, item: &Item) -> bool {
         let mut state = lock(&self.state);
-        match state.muted.get_mut(item) {
-            Some(1) => drop(state.muted.remove(item)),
-            Some(count) => *count -= 1,
-            None => {}
+        let Some(muted) = state.muted.get_mut(item) else { return false };
+        muted.removals -= 1;
+        let has_swallowed = mem::take(&mut muted.has_swallowed);
+        if muted.removals == 0 {
+            state.muted.remove(item);
         }
+        has_swallowed
     }
 }

@@ -94,7 +94,8 @@ pub unsafe extern "C" fn mcp_watch_add(
     unsafe { export(err, || Ok(SUBS.get(watch.id)?.add(mcp_filter::read(items)?)?)) }
 }
 
-/// Like mcp_watch_add, but removes items. Once it has returned they get no more events, not even waiting ones.
+/// Like mcp_watch_add, but removes items. Once it has returned they get no more events, not even waiting ones,
+/// unless the server goes on to report one as a sub-resource of a URI that is still watched.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_watch_remove(
     watch: mcp_sub,

@@ -8,6 +8,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::entry::{Array, Element, Entry, Loose, malformed, prose};
@@ -54,15 +55,16 @@ pub enum Parsed {
 /// The members of all the results that we know. Each is parsed further only for the method it belongs to.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Members<'a> {
+struct Members<'a, Contents> {
     #[serde(borrow)]
     result_type: Option<Loose<'a>>,
     ttl_ms: Option<&'a RawValue>,
     is_error: Option<bool>,
-    next_cursor: Option<String>,
+    next_cursor: Option<&'a RawValue>,
     input_requests: Option<BTreeMap<String, InputRequest>>,
     request_state: Option<Box<RawValue>>,
-    contents: Option<Array<Element<'a>, Entry>>,
+    /// Decoded in the same pass for a read, since it may be large.
+    contents: Option<Contents>,
     content: Option<&'a RawValue>,
     messages: Option<&'a RawValue>,
     tools: Option<&'a RawValue>,
@@ -70,6 +72,8 @@ struct Members<'a> {
     resources: Option<&'a RawValue>,
     resource_templates: Option<&'a RawValue>,
 }
+
+type Contents<'a> = Array<Element<'a>, Entry>;
 
 #[derive(Deserialize)]
 struct PromptMessage<'a> {
@@ -125,7 +129,7 @@ pub(super) fn parse_read_response(frame: &str) -> Option<(&RawValue, &str, Answe
     struct Response<'a> {
         jsonrpc: &'a str,
         id: Option<&'a RawValue>,
-        result: Members<'a>,
+        result: Members<'a, Contents<'a>>,
     }
     let inside = frame.trim_ascii().strip_prefix('{')?.strip_suffix('}')?;
     memchr::memmem::find(&inside.as_bytes()[..inside.len().min(512)], b"\"contents\"")?;
@@ -145,65 +149,82 @@ pub(super) fn parse_read_response(frame: &str) -> Option<(&RawValue, &str, Answe
     let json = inside.get(inside.find('{')?..=inside.rfind('}')?)?;
     // serde also takes an array for a struct.
     let is_whole_result = !inside[..span(inside, json).start].contains('[');
-    let mut answer = Answer::default();
-    (is_whole_result && answer.fill(READ, result, json).is_ok()).then_some((id, json, answer))
+    Some((id, json, Answer::of_read(result).ok().filter(|_| is_whole_result)?))
 }
 
 pub fn parse(method: &str, Reply { mut json, as_read }: Reply) -> Result<Parsed> {
-    let listing = listing_of(method);
-    let mut answer = Answer::default();
-    if let Some(read) = as_read.filter(|_| method == READ) {
-        answer = *read;
-    } else if method == DISCOVER {
-        answer.server = Some(Box::new(server_info(&json)?));
-    } else if listing.is_some() || matches!(method, READ | CALL_TOOL | GET_PROMPT) {
-        let members: Members = serde_json::from_str(&json).map_err(malformed)?;
-        match members.result_type.as_ref().map(|kind| &*kind.0) {
-            None | Some("complete") => answer.fill(method, members, &json)?,
-            Some("input_required") => {
-                let requests = members.input_requests.unwrap_or_default();
-                return Ok(Parsed::InputRequired { requests, state: members.request_state });
-            }
-            Some(other) => return Err(malformed(format!("its resultType `{}` is unknown", excerpt(other)))),
-        }
+    let mut parsed = match (method, as_read) {
+        (READ, Some(answer)) => Parsed::Complete(*answer),
+        (READ, None) => interpret(&json, Answer::of_read)?,
+        (CALL_TOOL | GET_PROMPT, _) => interpret(&json, |members| Answer::of_blocks(method, members))?,
+        (DISCOVER, _) => Parsed::Complete(Answer { server: Some(Box::new(server_info(&json)?)), ..Answer::default() }),
+        _ => match listing_of(method) {
+            Some(listing) => interpret(&json, |members| Answer::of_page(listing, members, &json))?,
+            None => Parsed::Complete(Answer::default()),
+        },
+    };
+    if let Parsed::Complete(answer) = &mut parsed {
+        json.reserve_exact(1);
+        json.push('\0');
+        answer.json = json;
     }
-    json.reserve_exact(1);
-    json.push('\0');
-    Ok(Parsed::Complete(Answer { json, ..answer }))
+    Ok(parsed)
+}
+
+fn interpret<'a, Contents: Deserialize<'a>>(
+    json: &'a str,
+    complete: impl FnOnce(Members<'a, Contents>) -> Result<Answer>,
+) -> Result<Parsed> {
+    let members: Members<Contents> = serde_json::from_str(json).map_err(malformed)?;
+    match members.result_type.as_ref().map(|kind| &*kind.0) {
+        None | Some("complete") => complete(members).map(Parsed::Complete),
+        Some("input_required") => Ok(Parsed::InputRequired {
+            requests: members.input_requests.unwrap_or_default(),
+            state: members.request_state,
+        }),
+        Some(other) => Err(malformed(format!("its resultType `{}` is unknown", excerpt(other)))),
+    }
+}
+
+impl<Contents> Members<'_, Contents> {
+    /// A hint that makes no sense only means that nothing is cached.
+    fn ttl(&self) -> Duration {
+        let millis: Option<f64> = self.ttl_ms.and_then(|ttl| ttl.get().parse().ok());
+        Duration::try_from_secs_f64(millis.unwrap_or(0.0) / 1000.0).unwrap_or_default()
+    }
 }
 
 impl Answer {
-    fn fill(&mut self, method: &str, members: Members<'_>, json: &str) -> Result<()> {
-        // A hint that makes no sense only means that nothing is cached.
-        let ttl_ms: Option<f64> = members.ttl_ms.and_then(|ttl| ttl.get().parse().ok());
-        self.ttl = Duration::try_from_secs_f64(ttl_ms.unwrap_or(0.0) / 1000.0).unwrap_or_default();
-        self.is_error = members.is_error == Some(true);
-        self.next_cursor = members.next_cursor;
-        let list = match (listing_of(method), method) {
-            (Some(Listing::Tools), _) => members.tools,
-            (Some(Listing::Prompts), _) => members.prompts,
-            (Some(Listing::Resources), _) => members.resources,
-            (Some(Listing::Templates), _) => members.resource_templates,
-            (None, READ) => {
-                self.entries = members.contents.ok_or_else(|| malformed("it has no contents"))?.converted;
-                self.digest = digest_of(&self.entries);
-                return Ok(());
-            }
-            (None, CALL_TOOL) => {
-                self.entries = array::<Element, _>(members.content)?;
-                return Ok(());
-            }
-            (None, _) => {
-                self.entries = array::<PromptMessage, _>(members.messages)?;
-                return Ok(());
-            }
+    fn of_read(members: Members<'_, Contents<'_>>) -> Result<Self> {
+        let ttl = members.ttl();
+        let entries = members.contents.ok_or_else(|| malformed("it has no contents"))?.converted;
+        Ok(Self { ttl, digest: digest_of(&entries), entries, ..Self::default() })
+    }
+
+    fn of_blocks(method: &str, members: Members<'_, IgnoredAny>) -> Result<Self> {
+        let entries = match method {
+            CALL_TOOL => array::<Element, _>(members.content)?,
+            _ => array::<PromptMessage, _>(members.messages)?,
+        };
+        Ok(Self { entries, is_error: members.is_error == Some(true), ..Self::default() })
+    }
+
+    fn of_page(listing: Listing, members: Members<'_, IgnoredAny>, json: &str) -> Result<Self> {
+        let next_cursor =
+            members.next_cursor.map(|cursor| serde_json::from_str(cursor.get())).transpose().map_err(malformed)?;
+        let mut page = Self { ttl: members.ttl(), next_cursor, ..Self::default() };
+        let list = match listing {
+            Listing::Tools => members.tools,
+            Listing::Prompts => members.prompts,
+            Listing::Resources => members.resources,
+            Listing::Templates => members.resource_templates,
         };
         for element in array::<&RawValue, &RawValue>(list)? {
             let entry = Entry::try_from(serde_json::from_str::<Element>(element.get()).map_err(malformed)?)
                 .map_err(malformed)?;
-            self.add_to_list(entry, element.get(), span(json, element.get()));
+            page.add_to_list(entry, element.get(), span(json, element.get()));
         }
-        Ok(())
+        Ok(page)
     }
 
     fn add_to_list(&mut self, entry: Entry, json: &str, span: Range<usize>) {

@@ -75,7 +75,8 @@ pub(super) fn span(whole: &str, part: &str) -> Range<usize> {
 pub fn parents(uri: &str) -> impl Iterator<Item = &str> {
     // A URI of endless separators must not cost quadratic time in the lookups that follow.
     const DEEPEST: usize = 64;
-    memchr::memchr3_iter(b'/', b'#', b'?', uri.as_bytes())
+    (0..uri.len())
+        .filter(|at| matches!(uri.as_bytes()[*at], b'/' | b'#' | b'?' | b':'))
         .take(DEEPEST)
         .flat_map(move |at| [&uri[..at], &uri[..=at]])
         .filter(move |parent| parent.len() < uri.len())

@@ -134,3 +134,8 @@ def test_a_result_outlives_its_client_and_a_retained_one_its_original(client, se
     assert lib.mcp_shutdown(PATIENCE_MS) == Status.OK
     assert text_of(retained.items[0].data) == "[ ] design"
     lib.mcp_result_free(retained)
+
+
+def test_members_of_other_results_mean_nothing_in_a_tools_result(client, server):
+    server.answers("tools/call", {"content": [{"type": "text", "text": "done"}], "contents": "x", "nextCursor": 5})
+    assert client.call_tool("complete_task").text == "done"

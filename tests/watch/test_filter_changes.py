@@ -145,3 +145,37 @@ def test_a_plain_subscription_cannot_be_changed(client):
     for change in (sub.add, sub.remove):
         with fails(Status.INVALID, "watch"):
             change(NOTES)
+
+
+def test_an_addition_during_an_outage_that_is_refused_does_not_keep_the_others_offline(http_server):
+    def refuse_the_notes(request):
+        wanted = request.params["notifications"]["resourceSubscriptions"]
+        request.refuse(-32602, "Cannot subscribe to that") if NOTES in wanted else http_server.serve(request)
+
+    http_server.resources[NOTES] = "notes"
+    watch = synced_watch(http_server.client(), BOARD)
+    http_server.stop()
+    watch.until(OFFLINE)
+    watch.add(NOTES)
+    http_server.on(LISTEN, refuse_the_notes)
+    http_server.start()
+    watch.until_synced()
+    assert (watch.honored(), watch.polled()) == (items(BOARD), items(NOTES))
+
+
+def test_removing_a_part_whose_event_is_waiting_does_not_hide_the_change_from_its_parent(client, server):
+    part = f"{BOARD}/design"
+    watch = synced_watch(client, BOARD, part)
+    server.touch(part)
+    catch_up(client)
+    watch.remove(part)
+    assert watch.next() == updated(BOARD)
+
+
+def test_an_item_added_again_while_offline_is_delivered_though_unchanged(http_server):
+    watch = synced_watch(http_server.client(), BOARD, fetch=True, skip_unchanged=True)
+    http_server.stop()
+    watch.until(OFFLINE)
+    watch.add(BOARD)
+    http_server.start()
+    watch.until(resynced(BOARD))

@@ -337,3 +337,28 @@ def test_a_removed_item_gets_no_events_from_a_server_that_cannot_unsubscribe(cli
     catch_up(client)
     server.touch(NOTES)
     assert_live_and_empty(watch, server)
+
+
+@over_http
+def test_a_watch_that_started_empty_follows_an_upgrade_too(client, server):
+    server.stateless = True
+    watch = synced_watch(client)
+    watch.add(BOARD)
+    watch.until(resynced(BOARD))
+    server.revision = CURRENT
+    wait_until(lambda: (watch.honored(), watch.polled()) == (items(BOARD), items()))
+
+
+def test_a_watch_on_a_part_does_not_silence_the_watch_on_the_whole(client, server):
+    part = f"{BOARD}:design"
+    whole, _ = synced_watch(client, BOARD), synced_watch(client, part)
+    server.touch(part)
+    assert whole.next() == updated(part)
+
+
+@over_http
+def test_the_stream_for_requests_for_input_is_opened_again_after_a_cut(server):
+    client = server.client(on_input=lambda method, params, reply: reply.send({"action": "decline"}))
+    client.call_tool("complete_task")
+    server.expect("GET").drop()
+    wait_until(lambda: client.call_tool("complete_task") and len(server.seen("GET")) == 2)

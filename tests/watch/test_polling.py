@@ -160,3 +160,25 @@ def test_a_removed_item_is_polled_no_more(client, server):
     let_it_poll(server)
     assert watch.polled() == items(BOARD)
     assert [request.params["uri"] for request in server.seen(READ)[-3:]] == [BOARD] * 3
+
+
+def test_one_polled_item_that_is_forbidden_does_not_starve_the_others(http_server):
+    uris = numbered(40)
+    honors_nothing(http_server)
+    http_server.resources.update(dict.fromkeys(uris, "text"))
+    http_server.on(READ, lambda read: read.respond(403) if read.params["uri"] == uris[0] else http_server.serve(read))
+    watch = http_server.client().watch(*uris, fetch=True, **HASTY)
+    errors = {event.uri: event.error and event.error.status for event in watch.take(len(uris))}
+    assert errors == dict.fromkeys(uris) | {uris[0]: Status.UNAUTHORIZED}
+
+
+def test_a_rate_limit_slows_the_polls_down_and_does_not_start_them_over(http_server):
+    uris = numbered(40)
+    honors_nothing(http_server)
+    http_server.resources.update(dict.fromkeys(uris, "text"))
+    http_server.once(READ, lambda request: request.respond(429, b"", {"Retry-After": "1"}))
+    started = time.monotonic()
+    watch = http_server.client().watch(*uris, **HASTY)
+    assert set(watch.take(len(uris))) == {resynced(uri) for uri in uris}
+    assert time.monotonic() - started >= 1
+    assert len(http_server.seen(LISTEN)) == 1

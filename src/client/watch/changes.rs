@@ -38,11 +38,15 @@ impl Watch {
             // The consumer has the event, and knows what it is a part of.
         } else if is_watched || filter.contains(item) {
             // Watched, or removed since the stream was opened. Either way it may also be a part of another.
-            let reason = if self.options.fetch { Reason::Check } else { Reason::Changed };
-            parents(uri).for_each(|parent| self.report(state, Item::Resource(parent), reason));
+            self.report_parents(state, uri);
         } else {
             self.stray_changed(state, uri);
         }
+    }
+
+    pub(super) fn report_parents(&self, state: &mut State, uri: &str) {
+        let reason = if self.options.fetch { Reason::Check } else { Reason::Changed };
+        parents(uri).for_each(|parent| self.report(state, Item::Resource(parent), reason));
     }
 
     /// A URI that nobody asked for may be a sub-resource of any that is watched.

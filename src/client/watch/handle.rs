@@ -43,9 +43,10 @@ impl Shared {
         Edit::Remove(items)
     }
 
-    pub(super) fn confirm_removal(&self, item: &Item) {
+    /// Says whether the removal has cost an event.
+    pub(super) fn confirm_removal(&self, item: &Item) -> bool {
         self.record(item, Source::Unassigned);
-        self.queue.unmute(item);
+        self.queue.unmute(item)
     }
 
     pub(super) fn record(&self, item: &Item, source: Source) {

@@ -23,6 +23,15 @@ pub enum Source {
     Stray,
 }
 
+/// What became of the last stream that asked for an item.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Standing {
+    Untried,
+    Accepted,
+    /// So it does not share a stream with the others again.
+    Refused,
+}
+
 /// Why an item is to be reported. A later one includes the earlier ones.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Reason {
@@ -46,8 +55,7 @@ pub struct Account {
     pub source: Source,
     /// Of what the consumer was last told.
     pub digest: Option<u64>,
-    /// A stream for it was refused, so it does not share one with the others again.
-    pub was_refused: bool,
+    pub standing: Standing,
     /// Reads that have failed in a row.
     pub failures: u32,
     /// `Pace::answers` at the last of them.
@@ -62,7 +70,7 @@ impl Account {
         Self {
             source,
             digest: None,
-            was_refused: false,
+            standing: Standing::Untried,
             failures: 0,
             answers_at_failure: 0,
             wanted: None,
@@ -179,11 +187,8 @@ impl Ledger {
     pub fn unassign_all(&mut self) {
         self.accounts.retain(|_, account| account.source != Source::Stray);
         for account in self.accounts.values_mut() {
-            *account = Account {
-                digest: account.digest,
-                was_refused: account.was_refused,
-                ..Account::new(Source::Unassigned)
-            };
+            *account =
+                Account { digest: account.digest, standing: account.standing, ..Account::new(Source::Unassigned) };
         }
         self.ready.clear();
         self.resting.clear();

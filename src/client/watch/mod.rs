@@ -142,7 +142,6 @@ impl Watch {
                 state.ledger.add(item);
                 state.connection.streams.note_addition();
             }
-            Some(Source::Unassigned) => {}
             Some(_) => {
                 state.ledger.forget_contents(item.borrowed());
                 self.report(state, item.borrowed(), Reason::Resync);
@@ -155,7 +154,12 @@ impl Watch {
             state.connection.streams.release(stream);
         }
         self.inlet.spill();
-        self.shared.confirm_removal(item);
+        // That event may have been the only cue for what the item is a part of.
+        if self.shared.confirm_removal(item)
+            && let Item::Resource(uri) = item
+        {
+            self.report_parents(state, uri);
+        }
     }
 
     /// Ends only if no protocol version is shared.

@@ -25,6 +25,8 @@ const QUIET_ATTEMPTS: u32 = 5;
 #[derive(Default)]
 pub struct Pace {
     next_unasked_read: Option<Instant>,
+    /// A Retry-After holds back every read, since a rate limit is seldom about one item.
+    held_until: Option<Instant>,
     /// Reads that the server has answered, one way or another.
     answers: u64,
 }
@@ -37,6 +39,9 @@ impl Watch {
     /// Says when the next read is due, or else how short the queue must get first.
     pub(super) fn start_reads(self: &Rc<Self>, state: &mut State, now: Instant) -> (Option<Instant>, Option<usize>) {
         let State { ledger, connection, .. } = state;
+        if connection.pace.held_until.is_some_and(|until| until > now) {
+            return (connection.pace.held_until, None);
+        }
         while ledger.tally.reading < READS_IN_FLIGHT {
             let room_below = MOST_AHEAD - ledger.tally.reading;
             if self.options.fetch && self.shared.queue.load().events >= room_below {
@@ -77,9 +82,13 @@ impl Watch {
 
         if let Some(error) = failure.filter(|error| !is_answered || error.status == Status::Unsupported) {
             // No stream vouches for a polled item, so its reads are how we learn that the server is gone.
-            let is_plain =
-                matches!(error.status, Status::Unreachable | Status::Unauthorized) || error.retry_after.is_some();
-            let is_lasting = error.retryable && account.failures > 0 && account.answers_at_failure == pace.answers;
+            // A 403 may be about this item alone, and a rate limit only slows us down.
+            let is_plain = error.status == Status::Unreachable
+                || (error.status == Status::Unauthorized && error.http_status != 403);
+            let is_lasting = error.retryable
+                && error.retry_after.is_none()
+                && account.failures > 0
+                && account.answers_at_failure == pace.answers;
             if error.status == Status::Unsupported || (source == Source::Polled && (is_plain || is_lasting)) {
                 return self.fail(state, error.clone());
             }
@@ -98,6 +107,9 @@ impl Watch {
             // A refusal is unlikely to pass soon, but no event may come when it does.
             Some(_) => poll.or(Some(self.options.backoff.pause(account.failures.saturating_add(2), None, jitter))),
         };
+        if failure.is_some_and(|error| error.retryable && error.retry_after.is_some()) {
+            pace.held_until = pace.held_until.max(pause.map(|pause| Instant::now() + pause));
+        }
         let is_reported = failure.is_none_or(|error| !error.retryable || account.failures >= QUIET_ATTEMPTS);
         state.ledger.finish_read(
             item,

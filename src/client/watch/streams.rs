@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep};
 
-use super::ledger::{Account, Reason, Source};
+use super::ledger::{Account, Reason, Source, Standing};
 use super::{State, Watch};
 use crate::client::listen::Follower;
 use crate::client::queue::Cue;
@@ -72,9 +72,10 @@ impl Watch {
 
         let merges = streams.open.len() >= MOST_STREAMS;
         let is_unassigned = |account: &Account| account.source == Source::Unassigned;
-        let of_refused = state.ledger.items().all(|(_, account)| !is_unassigned(account) || account.was_refused);
+        let was_refused = |account: &Account| account.standing == Standing::Refused;
+        let of_refused = state.ledger.items().all(|(_, account)| !is_unassigned(account) || was_refused(account));
         let belongs = |account: &Account| match account.source {
-            Source::Unassigned => account.was_refused == of_refused,
+            Source::Unassigned => was_refused(account) == of_refused,
             Source::Pushed(_) => merges && !of_refused,
             _ => false,
         };
@@ -111,7 +112,23 @@ impl Lookout {
         match state.connection.streams.find(self.number) {
             None => {}
             Some(Stream { carried: None, .. }) if is_refused && polls_instead => self.assign(state, None),
-            Some(_) => self.watch.fail(state, ending),
+            Some(_) => {
+                if is_refused {
+                    self.blame_newcomers(state);
+                }
+                self.watch.fail(state, ending);
+            }
+        }
+    }
+
+    /// If the server has accepted some of the items before, the next attempt asks for the others apart.
+    fn blame_newcomers(&self, state: &mut State) {
+        if state.ledger.items().any(|(_, account)| account.standing == Standing::Accepted) {
+            for item in self.filter.items() {
+                let newcomer =
+                    state.ledger.account(item.borrowed()).filter(|account| account.standing == Standing::Untried);
+                newcomer.into_iter().for_each(|account| account.standing = Standing::Refused);
+            }
         }
     }
 
@@ -138,10 +155,10 @@ impl Lookout {
         let watch = &self.watch;
         if state.connection.up_since.is_none() {
             state.connection.up_since = Some(Instant::now());
-            state.connection.is_to_older_server = watch.client.transport.is_older();
             // It would be overtaken by the resyncs that it has to follow.
             watch.shared.queue.withdraw(&Cue::Synced);
         }
+        state.connection.is_to_older_server |= watch.client.transport.is_older();
         let unpushed = if watch.options.poll_interval.is_some() { Source::Polled } else { Source::Unfollowed };
         let mut carried = 0;
         for item in self.filter.items() {
@@ -151,11 +168,9 @@ impl Lookout {
                 Some(Source::Pushed(earlier)) => state.connection.streams.release(earlier),
                 Some(_) => {}
             }
-            state
-                .ledger
-                .account(item.borrowed())
-                .into_iter()
-                .for_each(|account| account.was_refused = honored.is_none());
+            state.ledger.account(item.borrowed()).into_iter().for_each(|account| {
+                account.standing = if honored.is_some() { Standing::Accepted } else { Standing::Refused }
+            });
             let source = if honored.is_some_and(|honored| honored.contains(item.borrowed())) {
                 Source::Pushed(self.number)
             } else {

@@ -90,6 +90,7 @@ pub struct Session {
     subscribed: Mutex<HashSet<Text>>,
     /// After a loss, `subscribed` is not trusted.
     may_have_forgotten: Cell<bool>,
+    is_asked_by_push: Cell<bool>,
 }
 
 impl Session {
@@ -106,6 +107,7 @@ impl Session {
             questions: Questions::default(),
             subscribed: Mutex::default(),
             may_have_forgotten: Cell::new(false),
+            is_asked_by_push: Cell::new(false),
         });
         let Self { context, channel, .. } = &*session;
         let initialize = Request::initialize(&context.settings.identity, revision);
@@ -116,7 +118,7 @@ impl Session {
         channel.send(request::initialized()).await?;
         // A request for input may come on the stream of notifications.
         if context.host.takes_input() {
-            channel.open_push().await?;
+            session.is_asked_by_push.set(channel.open_push().await?);
         }
         Ok(session)
     }
@@ -144,7 +146,13 @@ impl Session {
                 ),
             )),
             _ if request.method == DISCOVER => Ok(self.greeting().json.clone().into()),
-            _ => self.channel.call(request, sink).await,
+            _ => {
+                // A proxy may have cut the stream on which the server asks for input.
+                if self.is_asked_by_push.get() && !self.is_pushing() {
+                    let _ = self.channel.open_push().await;
+                }
+                self.channel.call(request, sink).await
+            }
         }
     }
 
