@@ -728,7 +728,8 @@ mcp_status mcp_watch(mcp_client client,
 // Fails with MCP_INVALID (a subscription from mcp_listen, for one), MCP_CANCELLED or MCP_LIMIT.
 mcp_status mcp_watch_add(mcp_sub watch, const mcp_filter *items, mcp_error **err);
 
-// Like mcp_watch_add, but removes items. Once it has returned they get no more events, not even waiting ones.
+// Like mcp_watch_add, but removes items. Once it has returned they get no more events, not even waiting ones,
+// unless the server goes on to report one as a sub-resource of a URI that is still watched.
 mcp_status mcp_watch_remove(mcp_sub watch, const mcp_filter *items, mcp_error **err);
 
 // Like mcp_sub_honored, for the items that a watch polls right now. Both are empty while it is offline.

@@ -56,6 +56,11 @@ impl Lines {
     }
 }
 
+// Growing a buffer copies it, which for megabytes holds up every other stream. So a large one jumps to a size that glibc
+// always maps on its own: that grows without a copy, and its pages cost nothing until they are used.
+const COPIED_UP_TO: usize = 2 << 20;
+const ALWAYS_MAPPED: usize = 33 << 20;
+
 const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
 #[inline]
@@ -73,6 +78,9 @@ pub fn skip(line: Cow<'_, [u8]>, count: usize) -> Cow<'_, [u8]> {
 pub fn append(message: &mut Vec<u8>, more: &[u8], limit: usize) -> Result<()> {
     if message.len() + more.len() > limit {
         return Err(too_long(limit));
+    }
+    if message.len() > COPIED_UP_TO && message.capacity() < ALWAYS_MAPPED.min(limit) {
+        let _ = message.try_reserve_exact(ALWAYS_MAPPED.min(limit) - message.len());
     }
     message.try_reserve(more.len()).map_err(|cause| Error::exhausted("hold the server's message", cause))?;
     message.extend_from_slice(more);
