@@ -16,6 +16,8 @@ use std::io;
 pub use command::{Command, Exit};
 pub use doorbell::Doorbell;
 pub use platform::{Beacon, Child, INHERITED_ENV, Output, Spawned, Stdin, Thread, on_fork_in_child, pin_library};
+#[cfg(feature = "tls")]
+pub use unload::note_tls_key;
 pub use unload::on_unload;
 
 /// Hosts' callbacks run on our threads, so these get what a main thread has on Linux. Only the pages used are resident.

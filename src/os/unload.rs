@@ -17,7 +17,16 @@ static ON_UNLOAD: extern "C" fn() = {
     extern "C" fn unload() {
         HANDLER.get().inspect(|handler| handler());
         #[cfg(target_env = "gnu")]
-        super::platform::std_key::give_back();
+        super::platform::keys::give_back();
     }
     unload
 };
+
+/// Runs `first_use` once, so as to give back on unloading the thread-specific key that it takes. Only with glibc.
+#[cfg(feature = "tls")]
+pub fn note_tls_key(first_use: impl FnOnce()) {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    super::platform::keys::note_tls_key(first_use);
+    #[cfg(not(all(target_os = "linux", target_env = "gnu")))]
+    drop(first_use);
+}

@@ -2,9 +2,9 @@
 
 mod beacon;
 mod child;
-mod spawn;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-pub mod std_key;
+pub mod keys;
+mod spawn;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;

@@ -61,7 +61,7 @@ extern "C" fn run(start: *mut c_void) -> *mut c_void {
     let start = unsafe { Box::from_raw(start.cast::<Start>()) };
     system::name_this_thread(start.name);
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    let _key = super::std_key::hold();
+    let _key = super::keys::hold();
     // Unwinding any further would abort the host.
     let _ = catch_unwind(AssertUnwindSafe(start.body));
     ptr::null_mut()

@@ -41,6 +41,8 @@ impl Material {
     /// Reads the trust store, so it is not for the I/O thread.
     pub fn into_config(self) -> Result<ClientConfig> {
         let provider = Arc::new(aws_lc_rs::default_provider());
+        // This also seeds the random numbers, which takes milliseconds, here and not in the first handshake.
+        crate::os::note_tls_key(|| _ = provider.secure_random.fill(&mut [0]));
         let verifier = verifier(self.extra_roots, &provider).map_err(|cause| Error {
             retryable: false,
             ..Error::new(Status::Unreachable, format!("the trusted certificates cannot be loaded: {cause}"))

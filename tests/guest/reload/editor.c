@@ -75,12 +75,12 @@ static int free_key_count(void) {
 }
 
 /* A process has 1024, and Rust's standard library aborts it when it cannot get one. */
-TEST_EACH(reloads_use_up_no_thread_specific_keys_but_one_each_for_static_tls, EVERY_WAY, "shared tls", "static tls") {
+TEST_EACH(reloads_use_up_no_thread_specific_keys, EVERY_WAY, "shared tls", "static tls") {
   footprint before = current_footprint();
   reload_times(1, before);
   int keys = free_key_count();
   reload_times(5, before);
-  CHECK_EQ(keys - free_key_count(), variant_is("static tls") ? 5 : 0); /* aws-lc keeps its key. */
+  CHECK_EQ(free_key_count(), keys);
 }
 
 TEST_EACH(a_thread_that_used_the_plugin_may_exit_after_the_unload, EVERY_WAY, "static tls") {
