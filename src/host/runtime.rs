@@ -26,6 +26,9 @@ use crate::sync::{OnDrop, lock, wait};
 /// The longest that stopping servers and ending sessions may keep the thread after its last client.
 const FAREWELL: Duration = Duration::from_secs(5);
 
+/// Twice tokio's default. An event over HTTP is two short tasks, and a reader with much to do lets others run by itself.
+const TASKS_PER_SOCKET_POLL: u32 = 127;
+
 /// What only the I/O thread has.
 pub struct Local {
     pub clients: HashMap<u64, Rc<client::Client>>,
@@ -170,6 +173,7 @@ impl Runtime {
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             let mut builder = Builder::new_current_thread();
             builder.enable_all().thread_name("mcp-blocking").thread_keep_alive(IDLE_THREAD_LIFE);
+            builder.event_interval(TASKS_PER_SOCKET_POLL);
             builder.build_local(LocalOptions::default())?.block_on(self.serve())
         }));
         let failure = match outcome {

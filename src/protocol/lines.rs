@@ -24,7 +24,7 @@ impl Lines {
     }
 
     /// Takes the next whole line off `chunk`. It is copied only if it began in an earlier chunk.
-    #[inline]
+    #[inline(always)]
     pub fn next<'a>(&mut self, chunk: &mut &'a [u8]) -> Result<Option<Cow<'a, [u8]>>> {
         if !chunk.is_empty() && mem::take(&mut self.after_cr) && chunk[0] == b'\n' {
             *chunk = &chunk[1..];

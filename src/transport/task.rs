@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use futures_util::FutureExt;
 use tokio::sync::SetOnce;
-use tokio::task::{AbortHandle, spawn_blocking, spawn_local};
+use tokio::task::{AbortHandle, spawn_blocking, spawn_local, yield_now};
 
 use crate::protocol::{Error, Result};
 
@@ -35,6 +35,13 @@ impl Drop for Task {
 /// Turns a panic into an error, so that whoever waits for the work learns of it.
 pub fn contained<T>(work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
     AssertUnwindSafe(work).catch_unwind().map(|outcome| outcome.unwrap_or_else(|_| Err(Error::panicked())))
+}
+
+/// Returns once the other tasks have run and the sockets have been polled.
+///
+/// A bare `yield_now` ends at any wake-up, and a connection wakes the reader of its body for every chunk.
+pub async fn let_others_run() {
+    let _ = spawn_local(yield_now()).await;
 }
 
 /// Runs `work` on tokio's blocking pool.

@@ -6,7 +6,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use reqwest::Response;
 use reqwest::header::{CONTENT_TYPE, HeaderMap};
-use tokio::task::{spawn_local, yield_now};
+use tokio::task::spawn_local;
 use tokio::time::{Instant, timeout};
 
 use super::failure;
@@ -19,12 +19,13 @@ use crate::protocol::sse::{Events, Resume};
 use crate::protocol::{Decoder, Error, Result, excerpt};
 use crate::transport::Context;
 use crate::transport::exchange::{decode, receive};
+use crate::transport::task::let_others_run;
 
 const ERROR_BODY_BYTES: usize = 1024 * 1024;
 const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long the end of a stream may trail its result, if the connection is to serve another request.
 const END_TIMEOUT: Duration = Duration::from_millis(500);
-const YIELD_BYTES: usize = 64 * 1024;
+const YIELD_BYTES: usize = 128 * 1024;
 
 pub struct Incoming {
     body: Box<Response>,
@@ -192,7 +193,7 @@ async fn share_the_thread(unbroken_bytes: &mut usize, just_read: usize) {
     *unbroken_bytes += just_read;
     if *unbroken_bytes > YIELD_BYTES {
         *unbroken_bytes = 0;
-        yield_now().await;
+        let_others_run().await;
     }
 }
 

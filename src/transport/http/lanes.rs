@@ -27,6 +27,9 @@ const CAPACITY_MEMORY: Duration = Duration::from_secs(10);
 /// In a burst, a gateway that retires each connection after a few requests turns the same one away many times.
 const MOST_RESENDS: u32 = 64;
 const RESEND_PAUSE: Duration = Duration::from_millis(1);
+/// How much of one HTTP/2 stream may queue ahead of the others. It also caps a stream at this much per round trip.
+#[cfg(feature = "tls")]
+const STREAM_WINDOW: u32 = 512 * 1024;
 const IDLE_CONNECTIONS: usize = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 // With these three, a peer that vanishes without a FIN is noticed within 50 s.
@@ -185,6 +188,8 @@ fn builder(endpoint: &Endpoint) -> ClientBuilder {
         .tcp_keepalive(KEEPALIVE_IDLE)
         .tcp_keepalive_interval(KEEPALIVE_INTERVAL)
         .tcp_keepalive_retries(KEEPALIVE_PROBES);
+    #[cfg(feature = "tls")]
+    let builder = builder.http2_initial_stream_window_size(STREAM_WINDOW);
     #[cfg(target_os = "linux")]
     let builder = builder.tcp_user_timeout(KEEPALIVE_IDLE + KEEPALIVE_INTERVAL * KEEPALIVE_PROBES);
     match &endpoint.gateway {

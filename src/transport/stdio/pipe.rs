@@ -8,7 +8,6 @@ use foldhash::HashMap;
 use futures_util::future::{LocalBoxFuture, ready};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::sync::oneshot;
-use tokio::task::yield_now;
 
 use super::outbox::Outbox;
 use super::stderr::Tail;
@@ -20,6 +19,7 @@ use crate::protocol::{Decoder, Error, Item, Result, Status};
 use crate::sync::OnDrop;
 use crate::transport::exchange::{decode, receive};
 use crate::transport::legacy::{Channel, Inbox};
+use crate::transport::task::let_others_run;
 use crate::transport::{Context, Level, Notice, Sink};
 
 const READ_BYTES: usize = 64 * 1024;
@@ -135,7 +135,7 @@ impl Pipe {
             }
             // In a flood there is always more to read, and the thread has other work.
             if buffer.len() > READ_BYTES / 4 {
-                yield_now().await;
+                let_others_run().await;
             }
             buffer.clear();
         }
