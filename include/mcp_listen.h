@@ -418,8 +418,8 @@ mcp_status mcp_client_open_config(const char *path,
 mcp_status mcp_config_servers(const char *path, mcp_result **out, mcp_error **err);
 
 // Closes the client's subscriptions and cancels its calls, with mcp_sub_close's promise for callbacks of every kind.
-// A command is stopped in the background: its stdin is closed, and its process tree gets SIGTERM after 1 s and
-// SIGKILL after 2 s. After the last client, the library's threads end by themselves. Any thread. Closing the zero
+// A command is stopped in the background: its stdin is closed, and its process tree gets SIGTERM within 1 s and
+// SIGKILL within 2 s. After the last client, the library's threads end by themselves. Any thread. Closing the zero
 // handle, or a client again, is harmless.
 void mcp_client_close(mcp_client client);
 
