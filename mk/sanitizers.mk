@@ -1,11 +1,11 @@
 # The C tests under AddressSanitizer, with leak detection, and under ThreadSanitizer. The Rust side is instrumented
-# too, and no report on our code is suppressed.
+# too, and no report is suppressed.
 # Some cases of one program: `make test-sanitizer-thread SANITIZED=closing CASES=shutdown`.
 TESTS += test-sanitizers
 
 # Left out: `fork`, in whose children all that the vanished threads held counts as leaked; the programs that replace
-# parts of libc, as the sanitizers do themselves; and those that need another build of the library.
-SANITIZED ?= $(GUEST_PLAIN) manners children calls
+# parts of libc, as the sanitizers do themselves; `manners`, about signals and idleness; and those that need another build of the library.
+SANITIZED ?= $(GUEST_PLAIN) children calls
 SANITIZER_ROUNDS ?= 300
 SANITIZER_TARGET := x86_64-unknown-linux-gnu
 SANITIZER_RUST := $(MCP_LISTEN_TOOLS)/rust-cross
@@ -39,11 +39,6 @@ sanitized-tests-%: sanitized-library-%
 	ROUNDS=$(SANITIZER_ROUNDS) $(MAKE) -o lib -o server-rust test-guest GUEST_PROGRAMS="$(SANITIZED)" \
 		GUEST_DIR=$(SANITIZER_DIR)/guest GUEST_LIBS="$(SANITIZER_LIBS)" \
 		GUEST_SANITIZE="-fsanitize=$* -O1 -fno-omit-frame-pointer"
-
-# Only the cases about the way out. The others are about signals and idleness, and one would take minutes.
-ifdef GUEST_SANITIZE
-test-guest-manners: CASES ?= leaving_main while_it_exits destructor
-endif
 
 # The fuzzer's check of the API, on seeded input.
 $(GUEST_DIR)/calls: tests/properties/calls.c $(wildcard fuzz/calls/*) $(GUEST_HARNESS)

@@ -10,6 +10,7 @@ mod client;
 mod ffi;
 mod host;
 mod os;
+mod pool;
 mod protocol;
 mod sync;
 mod transport;

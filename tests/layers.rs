@@ -4,12 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each module, and the others that it may use.
-const LAYERS: [(&str, &[&str]); 7] = [
+const LAYERS: [(&str, &[&str]); 8] = [
     ("ffi", &["host", "client", "transport", "protocol", "os", "sync"]),
-    ("host", &["client", "transport", "protocol", "os", "sync"]),
+    ("host", &["client", "transport", "protocol", "pool", "os", "sync"]),
     ("client", &["transport", "protocol", "os", "sync"]),
-    ("transport", &["protocol", "os", "sync"]),
+    ("transport", &["protocol", "pool", "os", "sync"]),
     ("protocol", &[]),
+    ("pool", &["os", "sync"]),
     ("os", &["sync"]),
     ("sync", &[]),
 ];

@@ -59,7 +59,7 @@ impl Client {
         let lease = Lease::take()?;
         let dispatcher = Dispatcher::new(Arc::clone(&lease.0), mode)?;
         if on_token.is_some() || on_input.is_some() {
-            dispatcher.runtime.pool.prepare()?;
+            dispatcher.runtime.prepare_for_callbacks()?;
         } else if log.is_some() || on_close.is_some() {
             dispatcher.prepare()?;
         }
@@ -118,9 +118,9 @@ impl Client {
             callback::run_deferred();
         } else if self.dispatcher.pump().is_some() {
             // Nobody will poll a closed client, so this thread makes its last calls once it can. The I/O thread never can.
-            let pool = Arc::clone(&self.dispatcher.runtime.pool);
+            let runtime = Arc::clone(&self.dispatcher.runtime);
             let settle = move || _ = self.settle(None);
-            if callback::is_io_thread() { pool.submit(settle) } else { callback::defer(settle) }
+            if callback::is_io_thread() { runtime.run_on_callback_thread(settle) } else { callback::defer(settle) }
         }
     }
 

@@ -60,7 +60,7 @@ impl Dispatcher {
 
     /// Before a callback is promised.
     pub fn prepare(&self) -> Result<()> {
-        if matches!(self.place, Place::Threads) { self.runtime.pool.prepare() } else { Ok(()) }
+        if matches!(self.place, Place::Threads) { self.runtime.prepare_for_callbacks() } else { Ok(()) }
     }
 
     /// The job may have callbacks due. No lock may be held, since they may run at once.
@@ -74,7 +74,7 @@ impl Dispatcher {
         }
         let this = Arc::clone(self);
         match &self.place {
-            Place::Threads => self.runtime.pool.submit(move || _ = this.run(job, usize::MAX)),
+            Place::Threads => self.runtime.run_on_callback_thread(move || _ = this.run(job, usize::MAX)),
             // The descriptor is readable only while a callback is due, and a poll may just have run this one.
             Place::Pump(_) if job.due() == 0 => self.end_turn(&job),
             Place::Pump(pump) => pump.push(job),

@@ -7,7 +7,6 @@ mod dispatch;
 mod handles;
 mod log;
 mod operations;
-mod pool;
 mod process;
 mod pump;
 mod question;

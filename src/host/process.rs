@@ -25,7 +25,7 @@ pub fn enter() -> Result<()> {
         os::on_fork_in_child(note_fork);
         os::on_unload(|| {
             if !IS_FORKED.load(Relaxed) {
-                super::runtime::detach_all();
+                os::detach_threads();
             }
         });
         os::pin_library();

@@ -86,7 +86,7 @@ impl Hooks {
             };
             QUESTIONS.insert(id, Arc::new(question));
             let _withdraw = OnDrop::new(|| drop(QUESTIONS.remove(id)));
-            runtime.pool.submit(move || {
+            runtime.run_on_callback_thread(move || {
                 if let Some(_running) = scope.hold() {
                     callback::run(&scope, || put(id));
                 }

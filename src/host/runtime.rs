@@ -15,13 +15,14 @@ use tokio::runtime::{Builder, LocalOptions};
 use tokio::sync::mpsc;
 use tokio::time::timeout;
 
-use super::pool::{IDLE_THREAD_LIFE, Pool};
 use super::process::RUNTIMES;
 use super::{Scope, callback};
 use crate::client;
 use crate::os::{Doorbell, Thread};
+use crate::pool::Pool;
 use crate::protocol::{Error, Result};
 use crate::sync::{OnDrop, lock, wait};
+use crate::transport::task;
 
 /// The longest that stopping servers and ending sessions may keep the thread after its last client.
 const FAREWELL: Duration = Duration::from_secs(5);
@@ -41,7 +42,7 @@ type Letter = Box<dyn FnOnce(&mut Local) + Send>;
 pub struct Runtime {
     mailbox: Mutex<Mailbox>,
     started: Condvar,
-    pub pool: Arc<Pool>,
+    callback_threads: Arc<Pool>,
     /// Closed when the thread has nothing left to do.
     life: Arc<Scope>,
 }
@@ -99,13 +100,6 @@ impl Registry {
     }
 }
 
-/// For a host that exits with no `mcp_shutdown`: ThreadSanitizer would report a thread that was never joined.
-pub fn detach_all() {
-    if let Ok(mut registry) = REGISTRY.try_lock() {
-        registry.unjoined = Vec::new();
-    }
-}
-
 /// Waits for the threads of every runtime that has lost its last client. `false` if `deadline` comes first.
 pub fn join_retired(deadline: Option<Instant>) -> bool {
     let registry = lock(&REGISTRY);
@@ -124,7 +118,7 @@ impl Runtime {
         let runtime = Arc::new(Self {
             mailbox: Mutex::default(),
             started: Condvar::new(),
-            pool: Arc::default(),
+            callback_threads: Pool::new(c"mcp-callback", usize::MAX),
             life: Arc::default(),
         });
         let for_thread = Arc::clone(&runtime);
@@ -145,6 +139,16 @@ impl Runtime {
     /// Runs `letter` on the I/O thread, after all that were posted before it.
     pub fn post(&self, letter: impl FnOnce(&mut Local) + Send + 'static) {
         self.change_mailbox(|mailbox| mailbox.letters.push(Box::new(letter)));
+    }
+
+    /// Starts the one thread that stays, so that promised callbacks run even if no other can be had.
+    pub fn prepare_for_callbacks(&self) -> Result<()> {
+        self.callback_threads.keep_a_thread().map_err(|cause| Error::exhausted("start a thread for callbacks", cause))
+    }
+
+    /// After `prepare_for_callbacks`, `work` is sure to run.
+    pub fn run_on_callback_thread(&self, work: impl FnOnce() + Send + 'static) {
+        let _ = self.callback_threads.submit(work);
     }
 
     /// Drops `value` on the I/O thread, where what it holds of tokio's belongs.
@@ -172,8 +176,7 @@ impl Runtime {
         let _ended = OnDrop::new(|| self.life.close());
         let outcome = catch_unwind(AssertUnwindSafe(|| {
             let mut builder = Builder::new_current_thread();
-            builder.enable_all().thread_name("mcp-blocking").thread_keep_alive(IDLE_THREAD_LIFE);
-            builder.event_interval(TASKS_PER_SOCKET_POLL);
+            builder.enable_all().event_interval(TASKS_PER_SOCKET_POLL);
             builder.build_local(LocalOptions::default())?.block_on(self.serve())
         }));
         let failure = match outcome {
@@ -187,7 +190,8 @@ impl Runtime {
         );
         drop(unread);
         self.started.notify_all();
-        self.pool.stop();
+        task::stop_offloading();
+        self.callback_threads.stop();
     }
 
     async fn serve(&self) -> std::io::Result<()> {

@@ -15,7 +15,9 @@ use std::io;
 
 pub use command::{Command, Exit};
 pub use doorbell::Doorbell;
-pub use platform::{Beacon, Child, INHERITED_ENV, Output, Spawned, Stdin, Thread, on_fork_in_child, pin_library};
+pub use platform::{
+    Beacon, Child, INHERITED_ENV, Output, Spawned, Stdin, Thread, detach_threads, on_fork_in_child, pin_library,
+};
 #[cfg(feature = "tls")]
 pub use unload::note_tls_key;
 pub use unload::on_unload;

@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 static HANDLER: OnceLock<fn()> = OnceLock::new();
 
-/// Only on Linux. The handler must not wait.
+/// Only on Linux. The handler must not wait for long.
 pub fn on_unload(handler: fn()) {
     let _ = HANDLER.set(handler);
 }

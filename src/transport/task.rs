@@ -1,17 +1,26 @@
 //! Tasks on the I/O thread, and work that is too slow for it.
 
 use std::cell::RefCell;
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
+use std::sync::Arc;
 
 use futures_util::FutureExt;
-use tokio::sync::SetOnce;
-use tokio::task::{AbortHandle, spawn_blocking, spawn_local, yield_now};
+use tokio::sync::{SetOnce, oneshot};
+use tokio::task::{AbortHandle, spawn_local, yield_now};
 
+use crate::pool::Pool;
 use crate::protocol::{Error, Result};
 
 /// A message longer than this is decoded off the I/O thread.
 pub const LARGE: usize = 256 * 1024;
+/// Reached only when that many name lookups hang at once.
+const MOST_BLOCKING_THREADS: usize = 512;
+
+thread_local! {
+    /// Not tokio's pool, which panics when no thread can be had, and leaves ended threads unjoined at an exit.
+    static BLOCKING: Arc<Pool> = Pool::new(c"mcp-blocking", MOST_BLOCKING_THREADS);
+}
 
 /// A task that is cancelled when this is dropped.
 pub struct Task(AbortHandle);
@@ -44,14 +53,21 @@ pub async fn let_others_run() {
     let _ = spawn_local(yield_now()).await;
 }
 
-/// Runs `work` on tokio's blocking pool.
+/// Runs `work` on a thread that may block, unless the future is dropped before it begins.
 pub async fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    // When the OS refuses a thread, tokio panics but keeps the work, which must then not run later.
-    let (hand_over, handed) = std::sync::mpsc::sync_channel(1);
-    let running = catch_unwind(AssertUnwindSafe(|| spawn_blocking(move || handed.recv().map(|()| work()))))
-        .map_err(|_| Error::exhausted("start a thread", "the system has none to give"))?;
-    let _ = hand_over.send(());
-    running.await.ok().and_then(|outcome| outcome.ok()).ok_or_else(Error::panicked)
+    let (finish, finished) = oneshot::channel();
+    let job = move || {
+        if !finish.is_closed() {
+            let _ = finish.send(work());
+        }
+    };
+    BLOCKING.with(|pool| pool.submit(job)).map_err(|cause| Error::exhausted("start a thread", cause))?;
+    finished.await.map_err(|_| Error::panicked())
+}
+
+/// Waits for what this thread has offloaded, and for the threads that ran it.
+pub fn stop_offloading() {
+    BLOCKING.with(|pool| pool.stop());
 }
 
 /// Runs `work` here, or off the I/O thread if it has many `bytes` to go through.

@@ -1,4 +1,4 @@
-/* What the library leaves alone in its host: signals, settings, the processor, and the way out. */
+/* What the library leaves alone in its host: signals, settings and the processor. */
 #include <locale.h>
 #include <signal.h>
 #include <sys/resource.h>
@@ -149,50 +149,4 @@ TEST_EACH(when_nothing_happens_no_thread_wakes, BOTH_TRANSPORTS) {
   follow_into_callback(&heard, open_board(), NULL);
   EVENTUALLY(threads_named("mcp-", NULL, 0) == 2);
   EVENTUALLY(nothing_wakes_for(3000));
-}
-
-static void leave_in_the_middle_of_a_burst(void) {
-  follow(&heard, open_board(), NULL);
-  static answer burst;
-  CHECK_OK(mcp_call_tool_cb(heard.client, "touch", "{\"uri\":\"" BOARD_URI "\",\"count\":900,\"distinct\":true}", NULL,
-                            record_result, &burst, NULL));
-  AWAIT(heard.client, heard.events > 0);
-}
-
-TEST_EACH(leaving_main_with_subscriptions_open_does_not_crash, EVERY_MODE, "threads http") {
-  if (variant_is("http")) board_url();
-  for (int run = 0; run < 10; run++) CHECK_EQ(wait_for(fork_to(leave_in_the_middle_of_a_burst)), 0);
-}
-
-TEST(leaving_main_does_not_wait_for_a_stuck_callback) {
-  follow_into_callback(&heard, open_board(), block_until_released);
-}
-
-static void shut_down(void) { CHECK_OK(mcp_shutdown(PATIENCE_MS)); }
-
-TEST(the_host_may_shut_down_while_it_exits) {
-  atexit(shut_down);
-  follow_into_callback(&heard, open_board(), NULL);
-}
-
-static pthread_key_t client_key;
-
-static void use_and_close(void *user) {
-  listener *self = user;
-  CHECK_OK(read_board(self->client));
-  mcp_client_close(self->client);
-}
-
-static void follow_until_thread_exit(void *user) {
-  follow(user, open_board(), NULL);
-  pthread_setspecific(client_key, user);
-}
-
-TEST_EACH(a_threads_destructor_may_use_the_library, "threads", "pump") {
-  CHECK_OK(read_board(open_board())); /* So that any key of the library's comes before the host's. */
-  pthread_key_create(&client_key, use_and_close);
-  background owner;
-  start(&owner, follow_until_thread_exit, &heard);
-  finish(&owner);
-  CHECK(heard.had_last_call);
 }

@@ -6,12 +6,6 @@
 /* The default is a second at the end of every case. */
 const char *__tsan_default_options(void) { return "atexit_sleep_ms=20"; }
 
-/* tokio joins a blocking thread that has idled out only when the next one does or its runtime ends, and many cases exit
- * with a client open. This matches only the report that such a thread was never joined. */
-const char *__tsan_default_suppressions(void) {
-  return "thread:<tokio::runtime::blocking::pool::Spawner>::spawn_thread";
-}
-
 /* The leak check waits for a child process of its own, which it cannot in a case that ignores SIGCHLD. */
 int __lsan_is_turned_off(void) { return signal(SIGCHLD, SIG_DFL) == SIG_IGN; }
 

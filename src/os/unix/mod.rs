@@ -2,6 +2,7 @@
 
 mod beacon;
 mod child;
+mod joinable;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 pub mod keys;
 mod spawn;
@@ -17,6 +18,7 @@ use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
 pub use beacon::Beacon;
 pub use child::{Child, Output, Spawned, Stdin};
+pub use joinable::detach_all as detach_threads;
 pub use spawn::spawn;
 pub use system::pin_library;
 pub use thread::Thread;

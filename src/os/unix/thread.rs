@@ -5,6 +5,7 @@ use std::mem::{self, MaybeUninit};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{io, ptr};
 
+use super::joinable::{self, Id};
 use super::{catchable_signals, check, signal_set, system};
 use crate::os::STACK_BYTES;
 
@@ -13,14 +14,15 @@ const FAULTS: [c_int; 7] =
     [libc::SIGABRT, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGSEGV, libc::SIGSYS, libc::SIGTRAP];
 
 /// Dropping it detaches the thread.
-pub struct Thread(libc::pthread_t);
-
-// SAFETY: any thread may join or detach a pthread_t, which is a pointer in some C libraries.
-unsafe impl Send for Thread {}
+pub struct Thread(Id);
 
 impl Thread {
     pub fn spawn(name: &'static CStr, body: impl FnOnce() + Send + 'static) -> io::Result<Self> {
-        let start = Box::into_raw(Box::new(Start { name, body: Box::new(body) }));
+        joinable::start(|| Self::create(Start { name, body: Box::new(body) })).map(Self)
+    }
+
+    fn create(start: Start) -> io::Result<Id> {
+        let start = Box::into_raw(Box::new(start));
         let mut id = MaybeUninit::uninit();
         let mut attributes = MaybeUninit::uninit();
         // SAFETY: the attributes are initialised before use. `start` is freed once: by the thread, or else here.
@@ -31,23 +33,22 @@ impl Thread {
                 with_signals_blocked(|| libc::pthread_create(id.as_mut_ptr(), attributes.as_ptr(), run, start.cast()));
             libc::pthread_attr_destroy(attributes.as_mut_ptr());
             check(outcome).inspect_err(|_| drop(Box::from_raw(start)))?;
-            Ok(Self(id.assume_init()))
+            Ok(Id(id.assume_init()))
         }
     }
 
     /// Waits until the thread is gone, thread-local destructors included. A thread that joins itself is detached.
+    ///
+    /// Only for a thread whose work is over, since an exit waits for the join.
     pub fn join(self) {
-        // SAFETY: the thread has been neither joined nor detached.
-        if unsafe { libc::pthread_join(self.0, ptr::null_mut()) } == 0 {
-            mem::forget(self);
-        }
+        joinable::join(self.0);
+        mem::forget(self);
     }
 }
 
 impl Drop for Thread {
     fn drop(&mut self) {
-        // SAFETY: a joined thread is never dropped.
-        unsafe { libc::pthread_detach(self.0) };
+        joinable::detach(self.0);
     }
 }
 

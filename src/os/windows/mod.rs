@@ -75,6 +75,9 @@ impl Thread {
     }
 }
 
+/// Nothing on Windows minds a thread that was never joined.
+pub fn detach_threads() {}
+
 /// Windows has no fork.
 pub fn on_fork_in_child(_handler: extern "C" fn()) {}
 
