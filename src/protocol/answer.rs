@@ -73,7 +73,7 @@ struct Members<'a, Contents> {
     resource_templates: Option<&'a RawValue>,
 }
 
-type Contents<'a> = Array<Element<'a>, Entry>;
+type Contents<'a, const STRICT: bool> = Array<Element<'a, STRICT>, Entry>;
 
 #[derive(Deserialize)]
 struct PromptMessage<'a> {
@@ -129,14 +129,10 @@ pub(super) fn parse_read_response(frame: &str) -> Option<(&RawValue, &str, Answe
     struct Response<'a> {
         jsonrpc: &'a str,
         id: Option<&'a RawValue>,
-        result: Members<'a, Contents<'a>>,
+        result: Members<'a, Contents<'a, true>>,
     }
     let inside = frame.trim_ascii().strip_prefix('{')?.strip_suffix('}')?;
     memchr::memmem::find(&inside.as_bytes()[..inside.len().min(512)], b"\"contents\"")?;
-    // `Loose` lets a control character through, and the full parse does not.
-    if inside.bytes().fold(u8::MAX, u8::min) < b' ' {
-        return None;
-    }
     let Response { jsonrpc, id, result } = serde_json::from_str(frame).ok()?;
     let id = id?;
     if jsonrpc != "2.0"
@@ -155,7 +151,7 @@ pub(super) fn parse_read_response(frame: &str) -> Option<(&RawValue, &str, Answe
 pub fn parse(method: &str, Reply { mut json, as_read }: Reply) -> Result<Parsed> {
     let mut parsed = match (method, as_read) {
         (READ, Some(answer)) => Parsed::Complete(*answer),
-        (READ, None) => interpret(&json, Answer::of_read)?,
+        (READ, None) => interpret(&json, Answer::of_read::<false>)?,
         (CALL_TOOL | GET_PROMPT, _) => interpret(&json, |members| Answer::of_blocks(method, members))?,
         (DISCOVER, _) => Parsed::Complete(Answer { server: Some(Box::new(server_info(&json)?)), ..Answer::default() }),
         _ => match listing_of(method) {
@@ -195,7 +191,7 @@ impl<Contents> Members<'_, Contents> {
 }
 
 impl Answer {
-    fn of_read(members: Members<'_, Contents<'_>>) -> Result<Self> {
+    fn of_read<const STRICT: bool>(members: Members<'_, Contents<'_, STRICT>>) -> Result<Self> {
         let ttl = members.ttl();
         let entries = members.contents.ok_or_else(|| malformed("it has no contents"))?.converted;
         Ok(Self { ttl, digest: digest_of(&entries), entries, ..Self::default() })

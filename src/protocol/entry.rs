@@ -9,6 +9,7 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, general_purpose::PAD};
 use base64::{Engine, alphabet};
 use serde::de::{Deserialize, Deserializer, Error as _, SeqAccess, Visitor};
 use serde_json::value::RawValue;
+use simdutf8::basic::from_utf8;
 
 use super::{Error, Result, Status, c_prose, excerpt};
 
@@ -20,30 +21,40 @@ const BASE64: GeneralPurpose =
     GeneralPurpose::new(&alphabet::STANDARD, PAD.with_decode_padding_mode(DecodePaddingMode::Indifferent));
 
 /// A JSON string that may hold half a surrogate pair, as JavaScript writes when it cuts an emoji. That shows as U+FFFD.
-pub struct Loose<'a>(pub Cow<'a, str>);
+///
+/// If `STRICT`, that and a bare control character are errors, and the parser takes a faster way.
+pub struct Loose<'a, const STRICT: bool = false>(pub Cow<'a, str>);
 
-impl<'de: 'a, 'a> Deserialize<'de> for Loose<'a> {
+impl<'de: 'a, 'a, const STRICT: bool> Deserialize<'de> for Loose<'a, STRICT> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Lossy;
+        if STRICT { deserializer.deserialize_str(AnyText) } else { deserializer.deserialize_bytes(AnyText) }.map(Loose)
+    }
+}
 
-        impl<'de> Visitor<'de> for Lossy {
-            type Value = Cow<'de, str>;
+struct AnyText;
 
-            fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-                formatter.write_str("a string")
-            }
+impl<'de> Visitor<'de> for AnyText {
+    type Value = Cow<'de, str>;
 
-            fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
-                // The strict check is many times faster than the lossy one.
-                Ok(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
-            }
+    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str("a string")
+    }
 
-            fn visit_bytes<E: serde::de::Error>(self, bytes: &[u8]) -> Result<Self::Value, E> {
-                self.visit_borrowed_bytes(bytes).map(|text| Cow::Owned(with_room_for_nul(text)))
-            }
-        }
+    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
+        Ok(Cow::Borrowed(text))
+    }
 
-        deserializer.deserialize_bytes(Lossy).map(Loose)
+    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(Cow::Owned(with_room_for_nul(text.into())))
+    }
+
+    fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
+        // The strict check is many times faster than the lossy one.
+        Ok(from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
+    }
+
+    fn visit_bytes<E: serde::de::Error>(self, bytes: &[u8]) -> Result<Self::Value, E> {
+        self.visit_borrowed_bytes(bytes).map(|text| Cow::Owned(with_room_for_nul(text)))
     }
 }
 
@@ -58,22 +69,22 @@ fn with_room_for_nul(text: Cow<'_, str>) -> String {
 /// The members that we lift out of any element.
 #[derive(serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Element<'a> {
+pub struct Element<'a, const STRICT: bool = false> {
     #[serde(borrow)]
-    uri: Option<Loose<'a>>,
-    uri_template: Option<Loose<'a>>,
-    name: Option<Loose<'a>>,
-    title: Option<Loose<'a>>,
-    description: Option<Loose<'a>>,
-    mime_type: Option<Loose<'a>>,
+    uri: Option<Loose<'a, STRICT>>,
+    uri_template: Option<Loose<'a, STRICT>>,
+    name: Option<Loose<'a, STRICT>>,
+    title: Option<Loose<'a, STRICT>>,
+    description: Option<Loose<'a, STRICT>>,
+    mime_type: Option<Loose<'a, STRICT>>,
     #[serde(rename = "type")]
-    kind: Option<Loose<'a>>,
-    text: Option<Loose<'a>>,
-    blob: Option<Loose<'a>>,
+    kind: Option<Loose<'a, STRICT>>,
+    text: Option<Loose<'a, STRICT>>,
+    blob: Option<Loose<'a, STRICT>>,
     /// Base64 in an image or a sound.
     data: Option<&'a RawValue>,
     /// Embedded in a content block.
-    resource: Option<Box<Element<'a>>>,
+    resource: Option<Box<Element<'a, STRICT>>>,
     input_schema: Option<&'a RawValue>,
     arguments: Option<&'a RawValue>,
 }
@@ -93,10 +104,10 @@ pub struct Entry {
     pub is_text: bool,
 }
 
-impl TryFrom<Element<'_>> for Entry {
+impl<const STRICT: bool> TryFrom<Element<'_, STRICT>> for Entry {
     type Error = String;
 
-    fn try_from(mut element: Element<'_>) -> Result<Self, String> {
+    fn try_from(mut element: Element<'_, STRICT>) -> Result<Self, String> {
         let kind = element.kind.take();
         if let Some(resource) = element.resource.take() {
             element = *resource;
@@ -171,12 +182,12 @@ fn decode(base64: &str) -> Result<Vec<u8>, String> {
     Ok(bytes)
 }
 
-pub fn prose(text: Option<Loose<'_>>) -> Option<CString> {
+pub fn prose<const STRICT: bool>(text: Option<Loose<'_, STRICT>>) -> Option<CString> {
     text.map(|text| c_prose(&text.0))
 }
 
 /// A name that the host will send back, so it must reach the host whole.
-fn identifier(text: Option<Loose<'_>>) -> Result<Option<CString>, String> {
+fn identifier<const STRICT: bool>(text: Option<Loose<'_, STRICT>>) -> Result<Option<CString>, String> {
     let refuse = |text: &str| format!("the name {:?} holds a NUL, which a C string cannot", excerpt(text));
     text.map(|Loose(text)| CString::new(&*text).map_err(|_| refuse(&text))).transpose()
 }

@@ -121,7 +121,7 @@ fn uri(json: &[u8]) -> Option<Cow<'_, str>> {
         .fold(0, |special, &byte| special | u8::from(byte < b' ') | u8::from(byte == b'"') | u8::from(byte == b'\\'))
         == 0
     {
-        return str::from_utf8(inside).ok().map(Cow::Borrowed);
+        return simdutf8::basic::from_utf8(inside).ok().map(Cow::Borrowed);
     }
     serde_json::from_slice::<String>(json).ok().filter(|uri| !uri.contains('\0')).map(Cow::Owned)
 }
