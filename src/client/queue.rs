@@ -113,7 +113,13 @@ struct State {
     load: Load,
     effort: Effort,
     ending: Option<Arc<Error>>,
-    /// Items that the host has removed from a watch, which the I/O thread has yet to learn.
+    watching: Option<Box<Watching>>,
+}
+
+/// What only a watch's queue has.
+#[derive(Default)]
+struct Watching {
+    /// Items that the host has removed, which the I/O thread has yet to learn.
     muted: HashMap<Item, Muted>,
     /// A producer that waits until fewer events than this are left.
     room_wanted: Option<(usize, Waker)>,
@@ -126,6 +132,10 @@ struct Muted {
 }
 
 impl State {
+    fn watching(&mut self) -> &mut Watching {
+        self.watching.get_or_insert_default()
+    }
+
     fn entry(&mut self, cue: Cue<&str>) -> (u64, RawEntryMut<'_, Cue, Detail, RandomState>) {
         let hash = self.events.hasher().hash_one(cue);
         (hash, self.events.raw_entry_mut().from_hash(hash, |waiting| waiting.borrowed() == cue))
@@ -138,8 +148,8 @@ impl State {
             return;
         }
         if let Cue::Changed(item) = cue
-            && !self.muted.is_empty()
-            && let Some(muted) = self.muted.get_mut(&item.owned())
+            && let Some(watching) = self.watching.as_mut().filter(|watching| !watching.muted.is_empty())
+            && let Some(muted) = watching.muted.get_mut(&item.owned())
         {
             muted.has_swallowed = true;
             return;
@@ -243,7 +253,8 @@ impl Queue {
         let left = state.load.events;
         state.effort.taken += 1;
         state.effort.low_water = Some(state.effort.low_water.map_or(left, |lowest| lowest.min(left)));
-        let producer = state.room_wanted.take_if(|(below, _)| left < *below);
+        let producer =
+            state.watching.as_mut().and_then(|watching| watching.room_wanted.take_if(|(below, _)| left < *below));
         Next::Event(Event { cue, detail }, producer.map(|(_, waker)| waker))
     }
 
@@ -270,7 +281,7 @@ impl Queue {
         if state.load.events < below {
             return Poll::Ready(());
         }
-        state.room_wanted = Some((below, waker.clone()));
+        state.watching().room_wanted = Some((below, waker.clone()));
         Poll::Pending
     }
 
@@ -282,7 +293,7 @@ impl Queue {
     pub(super) fn mute(&self, item: Item) {
         let mut state = lock(&self.state);
         let was_waiting = state.withdraw(&Cue::Changed(item.clone()));
-        let muted = state.muted.entry(item).or_default();
+        let muted = state.watching().muted.entry(item).or_default();
         muted.removals += 1;
         muted.has_swallowed |= was_waiting;
     }
@@ -290,11 +301,11 @@ impl Queue {
     /// Says whether an event was dropped.
     pub(super) fn unmute(&self, item: &Item) -> bool {
         let mut state = lock(&self.state);
-        let Some(muted) = state.muted.get_mut(item) else { return false };
+        let Some(muted) = state.watching().muted.get_mut(item) else { return false };
         muted.removals -= 1;
         let has_swallowed = mem::take(&mut muted.has_swallowed);
         if muted.removals == 0 {
-            state.muted.remove(item);
+            state.watching().muted.remove(item);
         }
         has_swallowed
     }

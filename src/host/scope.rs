@@ -21,10 +21,26 @@ pub struct Scope {
 
 #[derive(Default)]
 struct State {
+    is_closed: bool,
+    /// Made for the first member, which most of a subscription's scopes never have.
+    roll: Option<Box<Roll>>,
+}
+
+#[derive(Default)]
+struct Roll {
     members: HashMap<u64, Option<Weak<dyn Member>>>,
     joined: u64,
-    is_closed: bool,
     on_drained: Option<Box<dyn FnOnce() + Send>>,
+}
+
+impl State {
+    fn roll(&mut self) -> &mut Roll {
+        self.roll.get_or_insert_default()
+    }
+
+    fn is_drained(&mut self) -> bool {
+        self.is_closed && self.roll().members.is_empty()
+    }
 }
 
 /// Dropping it leaves the scope. That may run the scope's `on_drained`, so no lock may be held then.
@@ -49,10 +65,10 @@ impl Scope {
         if state.is_closed {
             return None;
         }
-        state.joined += 1;
-        let number = state.joined;
-        state.members.insert(number, member);
-        Some(Membership { scope: Arc::clone(self), number })
+        let roll = state.roll();
+        roll.joined += 1;
+        roll.members.insert(roll.joined, member);
+        Some(Membership { scope: Arc::clone(self), number: roll.joined })
     }
 
     pub fn is_closed(&self) -> bool {
@@ -71,8 +87,8 @@ impl Scope {
         if std::mem::replace(&mut state.is_closed, true) {
             return drop(state);
         }
-        state.on_drained = Some(Box::new(on_drained));
-        let members: Vec<Weak<dyn Member>> = state.members.values().flatten().cloned().collect();
+        state.roll().on_drained = Some(Box::new(on_drained));
+        let members: Vec<Weak<dyn Member>> = state.roll().members.values().flatten().cloned().collect();
         drop(state);
         members.iter().filter_map(Weak::upgrade).for_each(Member::cancel);
     }
@@ -80,7 +96,7 @@ impl Scope {
     /// Waits until the scope is closed and its last member has left. `false` if `deadline` comes first.
     pub fn wait(&self, deadline: Option<Instant>) -> bool {
         let mut state = lock(&self.state);
-        while !(state.is_closed && state.members.is_empty()) {
+        while !state.is_drained() {
             let Some(woken) = wait(&self.drained, state, deadline) else { return false };
             state = woken;
         }
@@ -92,15 +108,15 @@ impl Drop for Membership {
     fn drop(&mut self) {
         let mut state = lock(&self.scope.state);
         // The last member stays until `on_drained` has run, so that whoever waits sees what that did.
-        if state.members.len() == 1
-            && let Some(on_drained) = state.on_drained.take()
+        if state.roll().members.len() == 1
+            && let Some(on_drained) = state.roll().on_drained.take()
         {
             drop(state);
             on_drained();
             state = lock(&self.scope.state);
         }
-        state.members.remove(&self.number);
-        if state.is_closed && state.members.is_empty() {
+        state.roll().members.remove(&self.number);
+        if state.is_drained() {
             self.scope.drained.notify_all();
         }
     }

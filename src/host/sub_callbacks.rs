@@ -24,32 +24,28 @@ impl Consumer {
 }
 
 #[derive(Default)]
-pub struct Wake(Mutex<WakeSlot>);
+pub struct Wake(Mutex<Option<WakeSlot>>);
 
-#[derive(Default)]
 struct WakeSlot {
-    function: Option<Arc<OnWake>>,
+    /// The function, and what keeps a close waiting for its calls. `None` once no further call may begin.
+    live: Option<Arc<(OnWake, Membership)>>,
     /// The calls of that function that are running.
     running: Arc<Scope>,
-    /// Keeps a close waiting for them.
-    in_sub: Option<Arc<Membership>>,
 }
 
 impl Wake {
     pub fn ring(&self, sub: &Sub) {
         let slot = lock(&self.0);
-        let Some(function) = slot.function.clone() else { return };
-        let holds = (slot.running.hold(), slot.in_sub.clone());
+        let Some(WakeSlot { live: Some(live), running }) = &*slot else { return };
+        let (live, call) = (Arc::clone(live), running.hold());
         drop(slot);
-        callback::run_wake(&sub.waits, &**function);
-        drop(holds);
+        callback::run_wake(&sub.waits, &*live.0);
+        drop((call, live));
     }
 
-    /// No further call begins.
     pub fn retire(&self) {
-        let mut slot = lock(&self.0);
-        let retired = (slot.function.take(), slot.in_sub.take());
-        drop((slot, retired));
+        let retired = lock(&self.0).as_mut().and_then(|slot| slot.live.take());
+        drop(retired);
     }
 }
 
@@ -73,17 +69,19 @@ impl Sub {
     pub fn set_wake(&self, on_wake: Option<OnWake>) -> Result<()> {
         let mut slot = lock(&self.wake.0);
         // Taken under the lock, so that a close either refuses it or retires it.
-        let in_sub = self.scope.hold().map(Arc::new);
+        let in_sub = self.scope.hold();
         let outcome = if in_sub.is_some() { Ok(()) } else { Err(SUBS.closed()) };
-        let function = on_wake.filter(|_| outcome.is_ok()).map(Arc::new);
-        let earlier = std::mem::replace(&mut *slot, WakeSlot { function, running: Arc::default(), in_sub });
+        // Kept even for no function, since leaving the scope may run the end of a close, which no lock may be held for.
+        let live = in_sub.map(|in_sub| Arc::new((on_wake.unwrap_or_else(|| Box::new(|| {})), in_sub)));
+        let earlier = slot.replace(WakeSlot { live, running: Arc::default() });
         drop(slot);
 
-        earlier.running.close();
-        if !callback::is_waking() {
-            earlier.running.wait(None);
+        if let Some(earlier) = earlier {
+            earlier.running.close();
+            if !callback::is_waking() {
+                earlier.running.wait(None);
+            }
         }
-        drop(earlier);
         if self.queue.due() > 0 {
             self.wake.ring(self);
             callback::run_deferred();

@@ -133,6 +133,7 @@ impl FromIterator<Item> for Filter {
     fn from_iter<Items: IntoIterator<Item = Item>>(items: Items) -> Self {
         let mut filter = Self::default();
         items.into_iter().for_each(|item| filter.insert(item));
+        filter.uris.shrink_to_fit();
         filter
     }
 }

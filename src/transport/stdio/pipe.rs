@@ -26,7 +26,8 @@ const READ_BYTES: usize = 64 * 1024;
 
 struct Route {
     sink: Option<Sink>,
-    finish: oneshot::Sender<Result<Reply>>,
+    /// The box keeps the channel small, which an idle subscription holds.
+    finish: oneshot::Sender<Result<Reply, Box<Error>>>,
     is_handshake: bool,
 }
 
@@ -98,7 +99,7 @@ impl Pipe {
                 self.cancel(id, &route);
             }
         });
-        finished.await.unwrap_or_else(|_| Err(Error::panicked()))
+        finished.await.map_err(|_| Error::panicked())?.map_err(|error| *error)
     }
 
     fn cancel(&self, id: u64, route: &Route) {
@@ -111,7 +112,7 @@ impl Pipe {
     fn fail_all(&self, cause: &Error) {
         for (id, route) in self.routes.take() {
             self.cancel(id, &route);
-            let _ = route.finish.send(Err(cause.clone()));
+            let _ = route.finish.send(Err(Box::new(cause.clone())));
         }
         if let Some(inbox) = &*self.inbox.borrow() {
             inbox.report_loss(cause);
@@ -164,7 +165,7 @@ impl Pipe {
         if let Some(outcome) = receive(message, id, route.sink.as_ref()) {
             drop(routes);
             let finished = self.routes.borrow_mut().remove(&id);
-            let _ = finished.map(|route| route.finish.send(outcome));
+            let _ = finished.map(|route| route.finish.send(outcome.map_err(Box::new)));
         }
     }
 
