@@ -5,18 +5,20 @@
 //! within a long burst.
 
 use std::cell::{Cell, RefCell};
+use std::hash::BuildHasher;
 use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use foldhash::fast::RandomState;
-use indexmap::IndexSet;
+use indexmap::IndexMap;
+use indexmap::map::raw_entry_v1::{RawEntryApiV1, RawEntryMut};
 use tokio::sync::Notify;
 use tokio::task::yield_now;
 use tokio::time::Instant;
 
 use super::queue::{Cue, Detail, Load, Place, Queue};
-use crate::protocol::Item;
+use crate::protocol::{Filter, Item};
 use crate::transport::task::Task;
 
 const LONGEST_DELAY: Duration = Duration::from_millis(1);
@@ -38,7 +40,7 @@ struct Pending {
 /// The I/O thread's end of one queue.
 pub struct Inlet {
     pub queue: Arc<Queue>,
-    staged: RefCell<IndexSet<Item, RandomState>>,
+    staged: RefCell<IndexMap<Item, (), RandomState>>,
     is_pending: Cell<bool>,
     pending: Rc<Pending>,
     /// Learns how full the queue is after each batch.
@@ -69,12 +71,13 @@ impl Drop for Announcer {
 }
 
 impl Inlet {
-    /// A bare change, which allocates nothing if one like it is staged.
+    /// A bare change, from a stream with this `filter`.
     #[inline]
-    pub fn stage(self: &Rc<Self>, item: Item<&str>) {
+    pub fn stage(self: &Rc<Self>, item: Item<&str>, filter: &Filter) {
         let mut staged = self.staged.borrow_mut();
-        if !staged.contains(&item) {
-            staged.insert(item.owned());
+        let hash = staged.hasher().hash_one(item);
+        if let RawEntryMut::Vacant(entry) = staged.raw_entry_mut_v1().from_key_hashed_nocheck(hash, &item) {
+            entry.insert_hashed_nocheck(hash, filter.own(item), ());
         }
         self.note_news();
     }
@@ -91,7 +94,7 @@ impl Inlet {
         if staged.is_empty() {
             return;
         }
-        let load = self.queue.extend(staged.drain(..));
+        let load = self.queue.extend(staged.drain(..).map(|(item, ())| item));
         staged.shrink_to(USUAL_BATCH);
         drop(staged);
         (self.gauge)(load);

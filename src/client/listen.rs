@@ -27,7 +27,7 @@ const BYTES_PER_EVENT: usize = 256;
 /// What a stream tells whoever opened it.
 pub(super) trait Follower: 'static {
     fn acknowledged(&self, id: u64, honored: Arc<Filter>);
-    fn changed(&self, item: Item<&str>);
+    fn changed(&self, item: Item<&str>, filter: &Filter);
     /// Only on an older server, which a plain subscription refuses.
     fn may_have_missed(&self) {}
 }
@@ -57,7 +57,7 @@ impl Client {
                         panic_point("event", uri);
                     }
                     client.cache.borrow_mut().note_change(item, &filter);
-                    follower.changed(item);
+                    follower.changed(item, &filter);
                 }
                 Notice::Acknowledged { id, honored } if !is_acknowledged.replace(true) => {
                     client.cache.borrow_mut().note_gap(&filter);
@@ -140,8 +140,8 @@ impl Follower for Feed {
     }
 
     #[inline]
-    fn changed(&self, item: Item<&str>) {
-        self.inlet.stage(item);
+    fn changed(&self, item: Item<&str>, filter: &Filter) {
+        self.inlet.stage(item, filter);
     }
 }
 

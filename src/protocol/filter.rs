@@ -100,6 +100,12 @@ impl Filter {
         }
     }
 
+    /// Shares the URI's memory if the filter has it. That is the usual case, and then an event allocates no text.
+    pub fn own(&self, item: Item<&str>) -> Item {
+        let Item::Resource(uri) = item else { return item.owned() };
+        Item::Resource(self.uris.get(uri).cloned().unwrap_or_else(|| Text::new(uri)))
+    }
+
     /// Whether an event was asked for. URIs are opaque, so any of them may be a part of one that was.
     pub fn admits(&self, item: Item<&str>) -> bool {
         match item {

@@ -114,14 +114,12 @@ fn number(digits: &[u8]) -> Option<u64> {
 
 #[inline]
 fn uri(json: &[u8]) -> Option<Cow<'_, str>> {
-    let [b'"', inside @ .., b'"'] = json else { return None };
+    let json = simdutf8::basic::from_utf8(json).ok()?;
+    let inside = json.strip_prefix('"')?.strip_suffix('"')?;
+    let is_special = |byte| u8::from(byte < b' ') | u8::from(byte == b'"') | u8::from(byte == b'\\');
     // No early exit, so that the loop is vectorised.
-    if inside
-        .iter()
-        .fold(0, |special, &byte| special | u8::from(byte < b' ') | u8::from(byte == b'"') | u8::from(byte == b'\\'))
-        == 0
-    {
-        return simdutf8::basic::from_utf8(inside).ok().map(Cow::Borrowed);
+    if inside.bytes().fold(0, |special, byte| special | is_special(byte)) == 0 {
+        return Some(Cow::Borrowed(inside));
     }
-    serde_json::from_slice::<String>(json).ok().filter(|uri| !uri.contains('\0')).map(Cow::Owned)
+    serde_json::from_str::<String>(json).ok().filter(|uri| !uri.contains('\0')).map(Cow::Owned)
 }

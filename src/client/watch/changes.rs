@@ -27,20 +27,18 @@ impl Watch {
         let source = state.ledger.source(item);
         if matches!(source, Some(Source::Pushed(_))) && !self.options.fetch {
             // The usual case, with one lookup.
-            return self.inlet.stage(item);
+            return self.inlet.stage(item, filter);
         }
         let is_watched = source.is_some_and(|source| source != Source::Stray);
         if is_watched {
             self.report(state, item, Reason::Changed);
         }
         let Item::Resource(uri) = item else { return };
-        if is_watched && !self.options.fetch {
-            // The consumer has the event, and knows what it is a part of.
-        } else if is_watched || filter.contains(item) {
-            // Watched, or removed since the stream was opened. Either way it may also be a part of another.
-            self.report_parents(state, uri);
-        } else {
+        if !is_watched && !filter.contains(item) {
             self.stray_changed(state, uri);
+        } else if self.options.fetch || !is_watched {
+            // It may be a part of another, which a consumer that gets the event and fetches for itself would know.
+            self.report_parents(state, uri);
         }
     }
 

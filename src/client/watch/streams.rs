@@ -205,10 +205,10 @@ impl Follower for Lookout {
         }
     }
 
-    fn changed(&self, item: Item<&str>) {
+    fn changed(&self, item: Item<&str>, filter: &Filter) {
         let state = &mut *self.watch.state.borrow_mut();
         if state.connection.streams.find(self.number).is_some_and(|stream| stream.carried.is_some()) {
-            self.watch.changed(state, item, &self.filter);
+            self.watch.changed(state, item, filter);
         }
     }
 }
