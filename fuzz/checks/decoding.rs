@@ -6,7 +6,7 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::protocol::answer::{self, Answer, Parsed, Reply};
-use crate::protocol::message::Message;
+use crate::protocol::message::{self, Message};
 use crate::protocol::request::{CALL_TOOL, DISCOVER, GET_PROMPT, READ};
 use crate::protocol::revision::{Age, Greeting};
 use crate::protocol::{Decoder, Item, Listing, Result, headers};
@@ -40,14 +40,17 @@ fn check_twins(event: &[u8], filling: &[u8]) {
     }
 }
 
-/// The shortcut for large frames may have read the contents already, and must have found what the full parse finds.
-fn decode_as_large(frame: &[u8]) -> Result<Vec<Message<'static>>> {
-    let mut messages = Decoder::decode_large(frame.to_vec()).map_err(|(error, _)| *error)?;
+/// The shortcut for reads may have taken the contents apart already, and must have found what the full parse finds.
+fn without_early_reads(mut messages: Vec<Message<'_>>) -> Vec<Message<'_>> {
     if let [Message::Response { outcome: Ok(reply), .. }] = &mut messages[..] {
         let early = Reply { json: reply.json.clone(), as_read: reply.as_read.take() };
         assert_eq!(complete(READ, early), complete(READ, reply.json.clone().into()));
     }
-    Ok(messages)
+    messages
+}
+
+fn decode_as_large(frame: &[u8]) -> Result<Vec<Message<'static>>> {
+    Decoder::decode_large(frame.to_vec()).map(without_early_reads).map_err(|(error, _)| *error)
 }
 
 fn complete(method: &str, reply: Reply) -> Option<Answer> {
@@ -57,11 +60,18 @@ fn complete(method: &str, reply: Reply) -> Option<Answer> {
 
 fn decode<'a>(decoder: &mut Decoder, frame: &'a [u8]) -> Result<Vec<Message<'a>>> {
     let mut messages = Vec::new();
-    decoder.decode(frame, &mut |message| messages.push(message)).map(|()| messages)
+    decoder.decode(frame, &mut |message| messages.push(message)).map(|()| without_early_reads(messages))
 }
 
 fn decode_every_way<'a>(seasoned: &mut Decoder, frame: &'a [u8]) -> Vec<Message<'a>> {
     let in_full = decode(&mut Decoder::default(), frame);
+    if let Some(object) = str::from_utf8(frame).ok().filter(|text| text.trim_ascii_start().starts_with('{')) {
+        assert_eq!(
+            message::parse(object).map(Vec::from_iter),
+            in_full,
+            "the shortcut for reads differs from the full parse"
+        );
+    }
     assert_eq!(decode(seasoned, frame), in_full, "the shortcut for events differs from the full parse");
     assert_eq!(decode_as_large(frame), in_full, "the shortcut for large frames differs from the full parse");
 

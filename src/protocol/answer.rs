@@ -121,7 +121,7 @@ impl From<String> for Reply {
     }
 }
 
-/// A shortcut for the usual large frame, a response with a resource's contents: one pass instead of one to find the
+/// A shortcut for the usual response, one with a resource's contents: one pass instead of one to find the
 /// result and one to decode it. Gives the id, the result's JSON and the answer, or `None` for any other frame.
 pub(super) fn parse_read_response(frame: &str) -> Option<(&RawValue, &str, Answer)> {
     #[derive(Deserialize)]

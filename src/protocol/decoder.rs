@@ -2,7 +2,8 @@
 
 use serde_json::value::RawValue;
 
-use super::answer::{Reply, parse_read_response};
+use super::answer::{Answer, Reply, parse_read_response};
+use super::entry::with_room_for_nul;
 use super::message::{Message, our_id, parse, unreadable};
 use super::mould::Mould;
 use super::text::span;
@@ -37,6 +38,8 @@ impl Decoder {
             for json in serde_json::from_str::<Vec<&RawValue>>(frame).map_err(unreadable)? {
                 parse(json.get())?.map(&mut *deliver);
             }
+        } else if let Some((id, json, answer)) = parse_read_response(frame) {
+            deliver(read_response(our_id(id), with_room_for_nul(json.into()), answer));
         } else if let Some(message) = parse(frame)? {
             self.learn_from(frame, &message);
             deliver(message);
@@ -61,14 +64,11 @@ impl Decoder {
             String::from_utf8(frame).map_err(|cause| (Box::new(unreadable(cause.utf8_error())), cause.into_bytes()))?;
         if let Some((id, json, answer)) = parse_read_response(&frame) {
             // The result takes over the frame's memory, and keeps room for a NUL.
-            let (id, json) = (Some(our_id(id)), span(&frame, json));
+            let (id, json) = (our_id(id), span(&frame, json));
             frame.truncate(json.end);
             frame.drain(..json.start);
             frame.shrink_to(frame.len() + 1);
-            return Ok(vec![Message::Response {
-                id,
-                outcome: Ok(Reply { json: frame, as_read: Some(Box::new(answer)) }),
-            }]);
+            return Ok(vec![read_response(id, frame, answer)]);
         }
         let mut messages = Vec::new();
         match Self::default().decode_text(&frame, &mut |message| messages.push(message.into_owned())) {
@@ -76,6 +76,10 @@ impl Decoder {
             Err(error) => Err((Box::new(error), frame.into_bytes())),
         }
     }
+}
+
+fn read_response(id: u64, json: String, answer: Answer) -> Message<'static> {
+    Message::Response { id: Some(id), outcome: Ok(Reply { json, as_read: Some(Box::new(answer)) }) }
 }
 
 #[cfg(test)]
@@ -149,7 +153,8 @@ mod tests {
                 };
                 messages.into_iter().map(read).collect()
             };
-            let in_full = decoded(&mut Decoder::default(), frame.as_bytes()).ok().map(answers);
+            let in_full = parse(&frame).ok().map(Vec::from_iter).map(answers);
+            prop_assert_eq!(&decoded(&mut Decoder::default(), frame.as_bytes()).ok().map(answers), &in_full);
             prop_assert_eq!(Decoder::decode_large(frame.into_bytes()).ok().map(answers), in_full);
         }
     }

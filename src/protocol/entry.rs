@@ -59,7 +59,7 @@ impl<'de> Visitor<'de> for AnyText {
 }
 
 /// So that ending a large text with a NUL does not move it.
-fn with_room_for_nul(text: Cow<'_, str>) -> String {
+pub(super) fn with_room_for_nul(text: Cow<'_, str>) -> String {
     match text {
         Cow::Owned(text) => text,
         Cow::Borrowed(text) => String::with_capacity(text.len() + 1) + text,

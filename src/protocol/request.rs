@@ -21,6 +21,8 @@ pub const GET_PROMPT: &str = "prompts/get";
 /// A JSON object whose values stay as they were written, so that no number is rounded on the way.
 pub type Object = BTreeMap<Cow<'static, str>, Box<RawValue>>;
 
+type Members<'a> = BTreeMap<&'a str, &'a RawValue>;
+
 /// Reads JSON that the host gave us.
 pub fn object(json: &str, what: &str) -> Result<Object> {
     match serde_json::from_str::<&RawValue>(json) {
@@ -41,11 +43,25 @@ pub fn raw(value: &(impl Serialize + ?Sized)) -> Box<RawValue> {
 pub struct Identity {
     info: Box<RawValue>,
     capabilities: Box<RawValue>,
+    /// The `_meta` of a request that adds nothing to it.
+    meta: Box<RawValue>,
 }
 
 impl Identity {
     pub fn new(name: &str, version: &str, capabilities: &Object) -> Self {
-        Self { info: raw(&json!({ "name": name, "version": version })), capabilities: raw(capabilities) }
+        let (info, capabilities) = (raw(&json!({ "name": name, "version": version })), raw(capabilities));
+        let mut identity = Self { info, capabilities, meta: Box::default() };
+        identity.meta = identity.meta_with(Members::new());
+        identity
+    }
+
+    fn meta_with(&self, others: Members<'_>) -> Box<RawValue> {
+        let revision = raw(CURRENT);
+        let mut meta: Members<'_> = others;
+        meta.insert("io.modelcontextprotocol/protocolVersion", &revision);
+        meta.insert("io.modelcontextprotocol/clientInfo", &self.info);
+        meta.insert("io.modelcontextprotocol/clientCapabilities", &self.capabilities);
+        raw(&meta)
     }
 }
 
@@ -146,24 +162,22 @@ impl Request {
             method: &'a str,
             params: Members<'a>,
         }
-        type Members<'a> = BTreeMap<&'a str, &'a RawValue>;
         fn members(object: &Object) -> Members<'_> {
             object.iter().map(|(name, value)| (&**name, &**value)).collect()
         }
 
-        let (revision, token) = (raw(CURRENT), self.wants_progress.then(|| raw(&id)));
+        let token = self.wants_progress.then(|| raw(&id));
         let mut meta = members(&self.meta);
         meta.extend(token.as_deref().map(|token| ("progressToken", token)));
-        if let Some(identity) = identity {
-            meta.insert("io.modelcontextprotocol/protocolVersion", &revision);
-            meta.insert("io.modelcontextprotocol/clientInfo", &identity.info);
-            meta.insert("io.modelcontextprotocol/clientCapabilities", &identity.capabilities);
-        }
-        let meta = (!meta.is_empty()).then(|| raw(&meta));
+        let own_meta = (!meta.is_empty()).then(|| match identity {
+            Some(identity) => identity.meta_with(meta),
+            None => raw(&meta),
+        });
+        let meta = own_meta.as_deref().or(identity.map(|identity| &*identity.meta));
         let notifications = self.listen.as_ref().map(|(filter, _)| notifications(filter));
 
         let mut params = members(&self.params);
-        params.extend(meta.as_deref().map(|meta| ("_meta", meta)));
+        params.extend(meta.map(|meta| ("_meta", meta)));
         params.extend(notifications.as_deref().map(|filter| ("notifications", filter)));
         line(&Envelope { jsonrpc: "2.0", id, method: &self.method, params })
     }
