@@ -24,7 +24,11 @@ STATIC_NEEDS := -lpthread -ldl -lm -lrt -lutil
 KEEP_PRIVATE := -Wl,--exclude-libs,libmcp_listen.a
 SHARED_FLAGS = -shared -Wl,--whole-archive $(ARCHIVE) -Wl,--no-whole-archive -Wl,-soname,$(SONAME) \
 	-Wl,--version-script=packaging/exports.map -Wl,--gc-sections,--as-needed,--strip-debug \
-	-Wl,-z,nodelete,-z,defs,-z,relro,-z,now,-z,noexecstack
+	-Wl,-z,nodelete,-z,defs,-z,relro,-z,now,-z,noexecstack $(LAYOUT_IF_TAKEN)
+# gold and mold refuse such a script.
+LAYOUT_IF_TAKEN = $(shell mkdir -p $(LINKED) && echo 'int probe;' >$(LINKED)/probe.c && \
+	$(CC) -shared $(LINKED)/probe.c -T packaging/layout.ld $(LDFLAGS) -o $(LINKED)/probe 2>/dev/null && \
+	echo -T packaging/layout.ld)
 ORIGIN := $$ORIGIN
 endif
 
@@ -37,7 +41,7 @@ LINTS += lint-packaging
 $(LIB_DIR)/libmcp_listen.a: lib ;
 
 # Cargo's own shared library has no version in its soname. Linking another from the archive saves a second compile.
-$(LINKED)/$(SONAME): $(ARCHIVE) packaging/exports.map
+$(LINKED)/$(SONAME): $(ARCHIVE) packaging/exports.map packaging/layout.ld
 	@mkdir -p $(@D)
 	$(CC) $(SHARED_FLAGS) $(STATIC_NEEDS) $(LDFLAGS) -o $@
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+LIBRARY = ROOT / "target/release/libmcp_listen.so"
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,12 @@
 """Figures that several clients give, to be divided by ours."""
 
+import os
 import statistics
 from dataclasses import replace
+from pathlib import Path
 
 from . import workloads
+from .clients import LIBRARY, OURS, ROOT
 from .trial import Figure, Trial
 from .workloads import Burst
 
@@ -43,8 +46,16 @@ def start(targets: Targets, trial: Trial) -> list[Figure]:
     return [Figure("Process start to acknowledgement, ms", elapsed_ns / 1e6, targets.get(trial.transport))]
 
 
+def _drop_from_page_cache(file: Path) -> None:
+    """A file that a linker has just written is cached in large blocks, and the kernel maps each of them whole."""
+    with file.open("rb") as opened:
+        os.fsync(opened)
+        os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
 def memory(resident_targets: Targets, each_targets: Targets, trial: Trial) -> list[Figure]:
     count = trial.sized(1000)
+    _drop_from_page_cache(LIBRARY if trial.client is OURS else ROOT / trial.client.program)
     one, many = workloads.idle(trial, 1).resident_kib, workloads.idle(trial, count).resident_kib
     each = (many - one) / (count - 1)
     return [
