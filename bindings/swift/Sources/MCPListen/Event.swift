@@ -10,7 +10,7 @@ public enum Event: Sendable {
     /// A watch is connected, and has reported every item since.
     case synced
     /// A watch may miss changes until the next `synced`.
-    case offline(MCPError)
+    indirect case offline(MCPError)
 
     /// Nil for a kind that a newer library has added.
     init?(_ event: mcp_event) {
@@ -31,10 +31,14 @@ public struct Change: Sendable {
     /// This item, and anything under it, may have changed unseen.
     public let isResync: Bool
     /// From a fetching watch: the item's current state, or why there is none.
-    public let fetched: Result<Response, MCPError>?
+    public var fetched: Result<Response, MCPError>? { outcomes.first }
+
+    /// One at most. Kept out of line, so that an event without one is cheap to pass on.
+    private let outcomes: [Result<Response, MCPError>]
 
     fileprivate init(_ event: mcp_event) {
         isResync = event.resync
-        fetched = event.result.map { .success(Response($0)) } ?? event.error.map { .failure(MCPError($0.pointee)) }
+        outcomes =
+            event.result.map { [.success(Response($0))] } ?? event.error.map { [.failure(MCPError($0.pointee))] } ?? []
     }
 }

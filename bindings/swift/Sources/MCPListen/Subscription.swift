@@ -28,18 +28,11 @@ public final class Subscription: AsyncSequence, Sendable {
     /// Waits for an event, without holding a thread. Gives nil after a graceful end. Cancelling the task ends only
     /// this wait: no event is lost, and whoever else holds the subscription can go on.
     public func next() async throws -> Event? {
-        var woken: AsyncStream<Never>?
-        defer { if woken != nil { wakeups.wake() } }  // Clears the last expectation.
-        while true {
-            try Task.checkCancellation()
-            do {
-                if let event = try take() { return event }
-            } catch MCPError.Kind.closed {
-                return nil
-            }
-            // Each look that is followed by a wait comes after an expectation, so no wake falls in between.
-            if let woken { for await _ in woken {} }
-            woken = wakeups.expect()
+        do {
+            if let event = try take() { return event }
+            return try await waitForEvent()
+        } catch MCPError.Kind.closed {
+            return nil
         }
     }
 
@@ -54,11 +47,23 @@ public final class Subscription: AsyncSequence, Sendable {
         public func next() async throws -> Event? { try await subscription.next() }
     }
 
+    private func waitForEvent() async throws -> Event {
+        defer { wakeups.wake() }  // Clears the last expectation.
+        while true {
+            // Each look that is followed by a wait comes after an expectation, so no wake falls in between.
+            let woken = wakeups.expect()
+            if let event = try take() { return event }
+            for await _ in woken {}
+            if let event = try take() { return event }
+        }
+    }
+
     /// The first waiting event of a kind that is known here.
     private func take() throws -> Event? {
+        try Task.checkCancellation()
         while true {
             var native: UnsafeMutablePointer<mcp_event>?
-            try check { mcp_sub_next(handle, 0, &native, $1) }
+            try check { mcp_sub_next(handle, 0, &native, $0) }
             guard let native else { return nil }
             defer { mcp_event_free(native) }
             if let event = Event(native.pointee) { return event }
