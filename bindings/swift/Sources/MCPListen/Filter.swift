@@ -13,7 +13,7 @@ public struct Filter: Sendable, Hashable {
 
     init(from query: (UnsafeMutablePointer<UnsafeMutablePointer<mcp_filter>?>, ErrorOut) -> Int32) throws {
         var answer: UnsafeMutablePointer<mcp_filter>?
-        try check { query(&answer, $0) }
+        try checkBare { query(&answer, $0) }
         defer { mcp_filter_free(answer) }
         let native = answer!.pointee
         self.init(

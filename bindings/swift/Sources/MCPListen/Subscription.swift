@@ -63,7 +63,7 @@ public final class Subscription: AsyncSequence, Sendable {
         try Task.checkCancellation()
         while true {
             var native: UnsafeMutablePointer<mcp_event>?
-            try check { mcp_sub_next(handle, 0, &native, $0) }
+            try checkBare { mcp_sub_next(handle, 0, &native, $0) }
             guard let native else { return nil }
             defer { mcp_event_free(native) }
             if let event = Event(native.pointee) { return event }

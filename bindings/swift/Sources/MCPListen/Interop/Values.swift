@@ -5,11 +5,11 @@ typealias ErrorOut = UnsafeMutablePointer<UnsafeMutablePointer<mcp_error>?>
 
 /// Makes a call, with memory for its arguments, and throws its error if it gives one.
 func check(_ call: (Arena, ErrorOut) throws -> Int32) throws {
-    try withExtendedLifetime(Arena()) { arena in try check { error in try call(arena, error) } }
+    try withExtendedLifetime(Arena()) { arena in try checkBare { error in try call(arena, error) } }
 }
 
 /// For a call whose arguments need no memory.
-func check(_ call: (ErrorOut) throws -> Int32) throws {
+func checkBare(_ call: (ErrorOut) throws -> Int32) throws {
     var error: UnsafeMutablePointer<mcp_error>?
     defer { mcp_error_free(error) }
     _ = try call(&error)

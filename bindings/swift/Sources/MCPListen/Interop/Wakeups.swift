@@ -11,7 +11,7 @@ struct Wakeups {
     static func attach(to sub: mcp_sub) throws -> Wakeups {
         let key = UInt(truncatingIfNeeded: sub.id)
         let onWake: mcp_wake_fn = { Wakeups(key: UInt(bitPattern: $0)).wake() }
-        try check { mcp_sub_set_wake(sub, onWake, UnsafeMutableRawPointer(bitPattern: key), $0) }
+        try checkBare { mcp_sub_set_wake(sub, onWake, UnsafeMutableRawPointer(bitPattern: key), $0) }
         return Wakeups(key: key)
     }
 
