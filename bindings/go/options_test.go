@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"sync/atomic"
 	"testing"
@@ -206,4 +207,9 @@ func TestAProxyIsUsedUnlessTurnedOff(t *testing.T) {
 		readBoard(t, openHTTP(t, gate.URL, &mcplisten.Options{Proxy: gate.URL, NoProxy: noProxy}))
 		equal(t, proxied.Load(), !noProxy)
 	}
+}
+
+func TestTheVersionIsThePackages(t *testing.T) {
+	installed := must(exec.Command("pkg-config", "--modversion", "mcp_listen").Output())
+	equal(t, mcplisten.Version()+"\n", string(installed))
 }

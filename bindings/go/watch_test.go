@@ -75,6 +75,13 @@ func TestWhatAnOlderServerWillNotPushIsPolled(t *testing.T) {
 	equal(t, must(watch.Next(t.Context())).Kind, mcplisten.ToolsListChanged)
 }
 
+func TestPollingCanBeTurnedOff(t *testing.T) {
+	client := openStdio(t, nil, serverPath("python-1.30"))
+	watch := must(client.Watch(t.Context(), mcplisten.Filter{ToolsList: true}, &mcplisten.WatchOptions{NoPolling: true}))
+	nextOfKind(t, watch, mcplisten.Synced)
+	equal(t, must(watch.Polled()), mcplisten.Filter{})
+}
+
 func TestCancellingTheOwnerEndsAWatch(t *testing.T) {
 	owner, cancel := context.WithCancel(t.Context())
 	watch := must(openBoard(t, nil).Watch(owner, boardFilter, nil))
