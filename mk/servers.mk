@@ -5,11 +5,11 @@ SPRINT_SERVER := $(CURDIR)/target/peers/debug/sprint-server
 SPRINT_SERVER_FLAGS := --locked --manifest-path examples/sprint-server/Cargo.toml --target-dir target/peers
 SERVER_NAMES := rust python typescript go python-1.30 python-1.9 typescript-1.32 everything
 
-.PHONY: servers server-rust lint-servers
+.PHONY: servers server-rust lint-servers lint-javascript
 servers: $(addprefix $(SERVERS)/,$(SERVER_NAMES))
 server-rust: $(SERVERS)/rust
 ABI_TEST_NEEDS += servers
-LINTS += lint-servers
+LINTS += lint-servers lint-javascript
 
 # $(call launcher,COMMAND) writes a script that becomes COMMAND, so that a signal to it reaches the server itself.
 launcher = @mkdir -p $(@D) && printf '\#!/bin/sh\nexec %s "$$@"\n' '$(1)' >$@.new && chmod +x $@.new && mv $@.new $@
@@ -60,6 +60,11 @@ $(SERVERS)/typescript-1.32: $(NODE_SERVERS)/copied
 
 $(SERVERS)/everything: $(NODE_SERVERS)/copied
 	$(call node_launcher,everything.js)
+
+# The configuration's own imports are found only beside the packages.
+lint-javascript: $(NODE_SERVERS)/copied
+	$(NODE_SERVERS)/node_modules/.bin/eslint --config $(NODE_SERVERS)/eslint.config.js --max-warnings 0 \
+		tests/servers/typescript benches/clients/typescript
 
 lint-servers:
 	$(CARGO) fmt --check --manifest-path examples/sprint-server/Cargo.toml
