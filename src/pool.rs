@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::ffi::CStr;
 use std::io;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, Condvar, Mutex};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
@@ -46,37 +46,45 @@ impl Pool {
         Arc::new(Self { name, most_threads, state: Mutex::default(), work_waits, emptied })
     }
 
-    /// Starts one thread that stays, so that `submit` cannot fail from now on.
+    /// Starts one thread that stays, so that all work is sure to run.
     pub fn keep_a_thread(self: &Arc<Self>) -> io::Result<()> {
         let mut state = lock(&self.state);
         state.kept = 1;
-        if state.threads.is_empty() && !state.is_stopping { self.start_thread(&mut state) } else { Ok(()) }
+        self.have_a_thread(&mut state)
+    }
+
+    /// With no thread to be had, the work waits for one.
+    pub fn submit(self: &Arc<Self>, work: impl FnOnce() + Send + 'static) {
+        let mut state = lock(&self.state);
+        state.work.push_back(Box::new(work));
+        self.unlock_and_summon(state);
     }
 
     /// Fails if there is no thread and none can be had.
-    pub fn submit(self: &Arc<Self>, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    pub fn try_submit(self: &Arc<Self>, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
         let mut state = lock(&self.state);
-        if state.threads.is_empty() && !state.is_stopping {
-            self.start_thread(&mut state)?;
-        }
+        self.have_a_thread(&mut state)?;
         state.work.push_back(Box::new(work));
-        let wakes = self.summon(&mut state);
-        drop(state);
-        if wakes {
-            self.work_waits.notify_one();
-        }
+        self.unlock_and_summon(state);
         Ok(())
     }
 
-    /// `true` if an idle thread is to be woken.
-    fn summon(self: &Arc<Self>, state: &mut State) -> bool {
+    fn have_a_thread(self: &Arc<Self>, state: &mut State) -> io::Result<()> {
+        if state.threads.is_empty() && !state.is_stopping { self.start_thread(state) } else { Ok(()) }
+    }
+
+    fn unlock_and_summon(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
         if state.work.is_empty() || state.is_summoned || state.is_stopping {
-            return false;
+            return;
         }
-        // With no thread to be had, the work waits for a busy one.
-        state.is_summoned =
-            state.idle > 0 || (state.threads.len() < self.most_threads && self.start_thread(state).is_ok());
-        state.idle > 0
+        if state.idle > 0 {
+            state.is_summoned = true;
+            drop(state);
+            self.work_waits.notify_one();
+        } else if state.threads.len() < self.most_threads {
+            // If that fails, the work waits for a busy one.
+            let _ = self.start_thread(&mut state);
+        }
     }
 
     fn start_thread(self: &Arc<Self>, state: &mut State) -> io::Result<()> {
@@ -93,11 +101,7 @@ impl Pool {
         loop {
             state.is_summoned = false;
             while let Some(work) = state.work.pop_front() {
-                let wakes = self.summon(&mut state);
-                drop(state);
-                if wakes {
-                    self.work_waits.notify_one();
-                }
+                self.unlock_and_summon(state);
                 let _ = catch_unwind(AssertUnwindSafe(work));
                 (state, deadline) = (lock(&self.state), None);
             }

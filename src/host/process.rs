@@ -24,7 +24,7 @@ pub fn enter() -> Result<()> {
         std::panic::set_hook(Box::new(|_| {}));
         os::on_fork_in_child(note_fork);
         os::on_unload(|| {
-            if !IS_FORKED.load(Relaxed) {
+            if !IS_FORKED.load(Relaxed) && RUNTIMES.load(Relaxed) > 0 {
                 os::detach_threads();
             }
         });

@@ -146,9 +146,8 @@ impl Runtime {
         self.callback_threads.keep_a_thread().map_err(|cause| Error::exhausted("start a thread for callbacks", cause))
     }
 
-    /// After `prepare_for_callbacks`, `work` is sure to run.
     pub fn run_on_callback_thread(&self, work: impl FnOnce() + Send + 'static) {
-        let _ = self.callback_threads.submit(work);
+        self.callback_threads.submit(work);
     }
 
     /// Drops `value` on the I/O thread, where what it holds of tokio's belongs.

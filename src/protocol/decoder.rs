@@ -29,17 +29,21 @@ impl Decoder {
                 return Ok(());
             }
         }
-        self.decode_text(str::from_utf8(frame).map_err(unreadable)?, deliver)
+        self.decode_misfit(str::from_utf8(frame).map_err(unreadable)?, deliver)
     }
 
-    fn decode_text<'a>(&mut self, frame: &'a str, deliver: &mut dyn FnMut(Message<'a>)) -> Result<()> {
+    fn decode_misfit<'a>(&mut self, frame: &'a str, deliver: &mut dyn FnMut(Message<'a>)) -> Result<()> {
+        let Some((id, json, answer)) = parse_read_response(frame) else { return self.decode_in_full(frame, deliver) };
+        deliver(read_response(our_id(id), with_room_for_nul(json.into()), answer));
+        Ok(())
+    }
+
+    fn decode_in_full<'a>(&mut self, frame: &'a str, deliver: &mut dyn FnMut(Message<'a>)) -> Result<()> {
         // Revision 2025-03-26 allows batches.
         if frame.trim_ascii_start().starts_with('[') {
             for json in serde_json::from_str::<Vec<&RawValue>>(frame).map_err(unreadable)? {
                 parse(json.get())?.map(&mut *deliver);
             }
-        } else if let Some((id, json, answer)) = parse_read_response(frame) {
-            deliver(read_response(our_id(id), with_room_for_nul(json.into()), answer));
         } else if let Some(message) = parse(frame)? {
             self.learn_from(frame, &message);
             deliver(message);
@@ -71,7 +75,7 @@ impl Decoder {
             return Ok(vec![read_response(id, frame, answer)]);
         }
         let mut messages = Vec::new();
-        match Self::default().decode_text(&frame, &mut |message| messages.push(message.into_owned())) {
+        match Self::default().decode_in_full(&frame, &mut |message| messages.push(message.into_owned())) {
             Ok(()) => Ok(messages),
             Err(error) => Err((Box::new(error), frame.into_bytes())),
         }

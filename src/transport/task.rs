@@ -61,7 +61,7 @@ pub async fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stati
             let _ = finish.send(work());
         }
     };
-    BLOCKING.with(|pool| pool.submit(job)).map_err(|cause| Error::exhausted("start a thread", cause))?;
+    BLOCKING.with(|pool| pool.try_submit(job)).map_err(|cause| Error::exhausted("start a thread", cause))?;
     finished.await.map_err(|_| Error::panicked())
 }
 

@@ -49,8 +49,13 @@ pub fn detach(id: Id) {
     }
 }
 
-/// For the exit: every thread is detached from now on.
+/// For the exit: under ThreadSanitizer, every thread is detached from now on.
 pub fn detach_all() {
+    // No other host needs it, and in glibc a detach can touch the freed memory of a thread that is just ending.
+    // SAFETY: the name is a C string, and the symbol is not used.
+    if unsafe { libc::dlsym(libc::RTLD_DEFAULT, c"__tsan_init".as_ptr()) }.is_null() {
+        return;
+    }
     let deadline = Instant::now() + JOIN_PATIENCE;
     while Instant::now() < deadline {
         // No lock is waited for, since a signal handler may call `exit` on a thread that holds it.
@@ -66,7 +71,13 @@ pub fn detach_all() {
 
 fn take(id: Id) -> bool {
     let mut joinable = lock(&JOINABLE);
-    joinable.as_mut().and_then(|ids| ids.iter().position(|other| *other == id).map(|at| ids.swap_remove(at))).is_some()
+    let Some(ids) = &mut *joinable else { return false };
+    let taken = ids.iter().position(|other| *other == id).map(|at| ids.swap_remove(at));
+    // An empty list holds no memory, which a plugin that is unloaded would leak.
+    if ids.is_empty() {
+        ids.shrink_to_fit();
+    }
+    taken.is_some()
 }
 
 fn release(id: Id) {
