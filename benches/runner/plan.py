@@ -42,6 +42,8 @@ def _input(name: str, label: str, transports: tuple[str, ...] = DIRECT, prefix: 
     return Row(name, partial(burst, label, Burst(50_000, 100, script), _at_least(10), uri_prefix=prefix), transports)
 
 
+# A virtual machine has spells of seconds in which every wake-up is slow. Many short runs share those out evenly.
+LATENCY_ROUNDS = 31
 LONG_PREFIX = "file:///" + "a-folder-with-a-long-name/" * 19
 NON_ASCII_PREFIX = "file:///проект/素材/données/🎮/"
 
@@ -58,11 +60,12 @@ SDKS = Table(
         Row("burst", partial(_burst, _at_least(10))),
         Row("burst-10k", partial(burst, "10,000 URIs", Burst(30_000, 10_000), _at_least(25)), clients=(OURS, RMCP)),
         Row("burst-distinct", partial(_distinct, _at_least(5)), clients=(OURS, RMCP)),
-        Row("latency-inline", partial(_inline, _at_least(1, 1.1))),
+        Row("latency-inline", partial(_inline, _at_least(1, 1.1)), rounds=LATENCY_ROUNDS),
         Row(
             "latency-thread",
             partial(latency, "to a host thread", "latency-thread", _at_least(1.1)),
             clients=(OURS, RMCP),
+            rounds=LATENCY_ROUNDS,
         ),
         Row("read-1k", partial(_read_1k, _at_least(1.2))),
         Row("read-1m", partial(_read_1m, _at_least(2.5, 3))),

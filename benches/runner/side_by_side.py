@@ -26,7 +26,7 @@ def interleaved(targets: Targets, trial: Trial) -> list[Figure]:
 
 
 def latency(label: str, workload: str, targets: Targets, trial: Trial) -> list[Figure]:
-    latencies = workloads.latencies_us(workloads.paced(trial, workload, 1000 if trial.client.slowness == 1 else 500))
+    latencies = workloads.latencies_us(workloads.paced(trial, workload, 300 if trial.client.slowness == 1 else 500))
     return [
         Figure(f"Latency µs, {label}", statistics.median(latencies), targets.get(trial.transport)),
         Figure(f"Latency µs, {label}, p99", workloads.p99(latencies)),
