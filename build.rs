@@ -4,6 +4,8 @@ use std::env;
 use std::process::{Command, Stdio};
 
 const LAYOUT: &str = "packaging/layout.ld";
+/// No panic leaves the library, so it need not load libgcc_s to share an unwinder with its host.
+const OWN_UNWINDER: &str = "-Wl,--whole-archive,-lgcc_eh,--no-whole-archive";
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
@@ -13,10 +15,10 @@ fn main() {
             // Our threads may outlive a plugin's dlclose, so the code must stay mapped. The soname has no version here,
             // so that programs run straight from target/release; `make install` links the versioned one.
             link_with("-Wl,-z,nodelete,-soname,libmcp_listen.so");
-            // gold and mold refuse such a script.
-            let layout = format!("-T{}/{LAYOUT}", variable("CARGO_MANIFEST_DIR"));
-            if variable("PROFILE") == "release" && linker_takes(&layout) {
-                link_with(&layout);
+            if variable("PROFILE") == "release" {
+                // These only save time and memory, and not every toolchain takes them.
+                let layout = format!("-T{}/{LAYOUT}", variable("CARGO_MANIFEST_DIR"));
+                [&layout, OWN_UNWINDER].into_iter().filter(|flag| linker_takes(flag)).for_each(link_with);
             }
         }
         "macos" => link_with("-Wl,-install_name,@rpath/libmcp_listen.dylib"),

@@ -24,7 +24,7 @@ STATIC_NEEDS := -lpthread -ldl -lm -lrt -lutil
 KEEP_PRIVATE := -Wl,--exclude-libs,libmcp_listen.a
 SHARED_FLAGS = -shared -Wl,--whole-archive $(ARCHIVE) -Wl,--no-whole-archive -Wl,-soname,$(SONAME) \
 	-Wl,--version-script=packaging/exports.map -Wl,--gc-sections,--as-needed,--strip-debug \
-	-Wl,-z,nodelete,-z,defs,-z,relro,-z,now,-z,noexecstack $(LAYOUT_IF_TAKEN)
+	-Wl,-z,nodelete,-z,defs,-z,relro,-z,now,-z,noexecstack -static-libgcc $(LAYOUT_IF_TAKEN)
 # gold and mold refuse such a script.
 LAYOUT_IF_TAKEN = $(shell mkdir -p $(LINKED) && echo 'int probe;' >$(LINKED)/probe.c && \
 	$(CC) -shared $(LINKED)/probe.c -T packaging/layout.ld $(LDFLAGS) -o $(LINKED)/probe 2>/dev/null && \
