@@ -6,14 +6,14 @@ SECTIONS {
     /* Listening over HTTP */
     *(
       .text._RNvMNtNtCs???????????_4core3net6parserNtB2_6Parser14read_ipv4_addr
-      .text._RNvNtCs???????????_5alloc5boxed14box_new_uninit.6215
+      .text._RNvNtCs???????????_5alloc5boxed14box_new_uninit.6229
       .text._RNvNtNtCs???????????_4core5slice6memchr7memrchr
       .text._RNvXNtNtNtCs???????????_4core3fmt3num3imphNtB6_7Display3fmt
       .text._RNvXs0_NtNtCs???????????_4core3str7patternNtB5_12CharSearcherNtB5_15ReverseSearcher15next_match_back
       .text._RNvXs6_NtNtCs???????????_4core3net7ip_addrNtB5_8Ipv4AddrNtNtB9_3fmt7Display3fmt
       .text._RNvXsD_NtCs???????????_5alloc3vecINtB5_3VechEINtNtCs???????????_4core7convert4FromReE4from
-      .text._RNvXsZ_NtCs???????????_5alloc6stringNtB5_6StringNtNtCs???????????_4core3fmt5Write9write_str.6188
-      .text._RNvXsZ_NtCs???????????_5alloc6stringNtB5_6StringNtNtCs???????????_4core3fmt5Write9write_str.7463
+      .text._RNvXsZ_NtCs???????????_5alloc6stringNtB5_6StringNtNtCs???????????_4core3fmt5Write9write_str.6202
+      .text._RNvXsZ_NtCs???????????_5alloc6stringNtB5_6StringNtNtCs???????????_4core3fmt5Write9write_str.7477
       .text._RNvXs_NtNtCs???????????_4core3str7patternNtB4_12CharSearcherNtB4_8Searcher10next_match
       .text._ZN100_$LT$hyper..proto..h1..dispatch..Client$LT$B$GT$$u20$as$u20$hyper..proto..h1..dispatch..Dispatch$GT$8recv_msg17h*
       .text._ZN100_$LT$hyper_util..client..legacy..lazy..Lazy$LT$F$C$R$GT$$u20$as$u20$core..future..future..Future$GT$4poll17h*
@@ -243,7 +243,7 @@ SECTIONS {
       .text._ZN4http6header3map18HeaderMap$LT$T$GT$8try_grow17hd51fcd571cd02ca5E
       .text._ZN4http6header4name10HeaderName10from_bytes17h*
       .text._ZN4http6header4name14StandardHeader10from_bytes17h*
-      .text._ZN4http6header4name14StandardHeader6as_str17he44df9ae6197bd4eE.6049
+      .text._ZN4http6header4name14StandardHeader6as_str17he44df9ae6197bd4eE.6063
       .text._ZN4http6status10StatusCode16canonical_reason17h*
       .text._ZN4idna5uts465Uts4617process_innermost17h*
       .text._ZN4want5Giver9poll_want17h*
@@ -442,7 +442,7 @@ SECTIONS {
       .text._RNvXs0_NvMs_NtNtCs???????????_5alloc3ffi5c_strNtBa_7CString3newReNtB5_11SpecNewImpl13spec_new_impl
       .text._RNvXs2_NtNtCs???????????_4core3str5lossyNtB5_10Utf8ChunksNtNtNtNtB9_4iter6traits8iterator8Iterator4next
       .text._RNvXs2_NtNtCs???????????_4core3str7patterncNtB5_7Pattern15is_contained_in
-      .text._RNvXsZ_NtCs???????????_5alloc6stringNtB5_6StringNtNtCs???????????_4core3fmt5Write9write_str.5675
+      .text._RNvXsZ_NtCs???????????_5alloc6stringNtB5_6StringNtNtCs???????????_4core3fmt5Write9write_str.5689
       .text._RNvXst_NtNtCs???????????_4core3str7patternReNtB5_7Pattern15is_contained_in
       .text._ZN100_$LT$$RF$mut$u20$serde_json..ser..Serializer$LT$W$C$F$GT$$u20$as$u20$serde_core..ser..Serializer$GT$13serialize_str17ha54afecd36009d61E
       .text._ZN100_$LT$core..iter..adapters..take..Take$LT$I$GT$$u20$as$u20$core..iter..traits..iterator..Iterator$GT$3nth17h*

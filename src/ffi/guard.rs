@@ -1,12 +1,12 @@
-//! What stands around every export: no panic gets out, and no work is done after a fork.
+//! What stands around every export: nothing unwinds in or out, and no work is done after a fork.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 use std::sync::Arc;
 
 use super::status::{mcp_error, mcp_status};
-use crate::host;
 use crate::protocol::{Error, Result};
+use crate::{host, os};
 
 /// How an export fails.
 pub enum Failure {
@@ -23,6 +23,7 @@ impl From<Error> for Failure {
 
 #[inline]
 fn contained<T>(body: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+    let _deferred = os::defer_cancellation();
     let entered = || {
         host::enter()?;
         body()

@@ -16,7 +16,8 @@ use std::io;
 pub use command::{Command, Exit};
 pub use doorbell::Doorbell;
 pub use platform::{
-    Beacon, Child, INHERITED_ENV, Output, Spawned, Stdin, Thread, detach_threads, on_fork_in_child, pin_library,
+    Beacon, Child, INHERITED_ENV, Output, Spawned, Stdin, Thread, defer_cancellation, detach_threads, on_fork_in_child,
+    pin_library,
 };
 #[cfg(feature = "tls")]
 pub use unload::note_tls_key;

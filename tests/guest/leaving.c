@@ -94,3 +94,23 @@ TEST_EACH(a_threads_destructor_may_use_the_library, "threads", "pump") {
   finish(&owner);
   CHECK(heard.had_last_call);
 }
+
+static void *read_and_close_while_cancelled(void *status) {
+  pthread_cancel(pthread_self());
+  *(mcp_status *)status = read_board(heard.client);
+  mcp_client_close(heard.client);
+  pthread_testcancel();
+  return NULL;
+}
+
+TEST_EACH(a_cancelled_thread_ends_only_once_it_is_out_of_the_library, "threads", "pump") {
+  follow(&heard, open_board(), NULL);
+  mcp_status status = MCP_INTERNAL;
+  pthread_t worker;
+  void *outcome;
+  CHECK_EQ(pthread_create(&worker, NULL, read_and_close_while_cancelled, &status), 0);
+  CHECK_EQ(pthread_join(worker, &outcome), 0);
+  CHECK(outcome == PTHREAD_CANCELED);
+  CHECK_OK(status);
+  CHECK(heard.had_last_call);
+}

@@ -13,6 +13,7 @@ use super::{FIRST_FREE_DESCRIPTOR, adopt};
 /// Without it, glibc before 2.24 would fork.
 pub const SPAWN_FLAGS: i16 = libc::POSIX_SPAWN_USEVFORK;
 pub const SPAWN_SETSID: i16 = libc::POSIX_SPAWN_SETSID;
+pub const PTHREAD_CANCEL_DISABLE: c_int = 1;
 
 /// Four times the default, for bursts and long lines. Not more, as all of a user's pipes share 64 MiB.
 const STDOUT_PIPE_BYTES: c_int = 256 << 10;

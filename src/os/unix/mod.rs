@@ -21,7 +21,7 @@ pub use child::{Child, Output, Spawned, Stdin};
 pub use joinable::detach_all as detach_threads;
 pub use spawn::spawn;
 pub use system::pin_library;
-pub use thread::Thread;
+pub use thread::{Thread, defer_cancellation};
 
 /// What a server gets of the host's environment: the official SDKs' set, the locale, and where to put temporary files.
 pub const INHERITED_ENV: &[&str] =

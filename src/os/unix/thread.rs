@@ -8,6 +8,7 @@ use std::{io, ptr};
 use super::joinable::{self, Id};
 use super::{catchable_signals, check, signal_set, system};
 use crate::os::STACK_BYTES;
+use crate::sync::OnDrop;
 
 /// Raised by the thread's own instructions. Blocked, they would kill the host without running its crash handler.
 const FAULTS: [c_int; 7] =
@@ -50,6 +51,17 @@ impl Drop for Thread {
     fn drop(&mut self) {
         joinable::detach(self.0);
     }
+}
+
+/// Puts off any `pthread_cancel` of this thread until the result is dropped. Unwinding through us would abort the host.
+#[inline]
+pub fn defer_cancellation() -> impl Sized {
+    unsafe extern "C" {
+        safe fn pthread_setcancelstate(state: c_int, earlier: &mut c_int) -> c_int;
+    }
+    let mut earlier = 0;
+    pthread_setcancelstate(system::PTHREAD_CANCEL_DISABLE, &mut earlier);
+    OnDrop::new(move || _ = pthread_setcancelstate(earlier, &mut 0))
 }
 
 struct Start {

@@ -78,6 +78,9 @@ impl Thread {
 /// Nothing on Windows minds a thread that was never joined.
 pub fn detach_threads() {}
 
+/// Windows has no `pthread_cancel`.
+pub fn defer_cancellation() -> impl Sized {}
+
 /// Windows has no fork.
 pub fn on_fork_in_child(_handler: extern "C" fn()) {}
 
