@@ -275,7 +275,7 @@ impl Answer {
 
     /// About how much memory it holds. What the entries hold is no more than the JSON that it came from.
     pub fn weight(&self) -> usize {
-        self.json.len() * 2 + self.entries.len() * size_of::<Entry>() + size_of::<Self>()
+        self.json.capacity() + self.json.len() + self.entries.len() * size_of::<Entry>() + size_of::<Self>()
     }
 }
 

@@ -71,7 +71,11 @@ impl Decoder {
             let (id, json) = (our_id(id), span(&frame, json));
             frame.truncate(json.end);
             frame.drain(..json.start);
-            frame.shrink_to(frame.len() + 1);
+            // glibc keeps for reuse only blocks up to the largest that was freed. Were each shrunk first, every large read
+            // would fault its pages in anew.
+            if frame.capacity() / 2 > frame.len() {
+                frame.shrink_to(frame.len() + 1);
+            }
             return Ok(vec![read_response(id, frame, answer)]);
         }
         let mut messages = Vec::new();
