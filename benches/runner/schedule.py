@@ -24,14 +24,16 @@ class Schedule:
 
     def measure(self, table: Table) -> Samples:
         samples: Samples = {}
-        for row in self._rows(table):
-            print(f"bench: {row.name}", file=sys.stderr)
-            for trial in filter(self._is_installed, self._trials(table, row)):
-                try:
-                    for figure in row.measure(trial):
-                        samples.setdefault((figure.label, trial.transport), Line()).add(trial.client, figure)
-                except (TrialError, WrongProtocolError) as error:
-                    self.failures.append(f"{row.name}, {trial.client.name} over {trial.transport}: {error}")
+        runs = [(when, row, trial) for row in self._rows(table) for when, trial in self._trials(table, row)]
+        if runs:
+            print(f"bench: {table.name}", file=sys.stderr)
+        # A row's rounds are spread over the table's time, so that no slow spell of the machine takes them all.
+        for _, row, trial in sorted(runs, key=lambda run: run[0]):
+            try:
+                for figure in row.measure(trial) if self._is_installed(trial) else []:
+                    samples.setdefault((figure.label, trial.transport), Line()).add(trial.client, figure)
+            except (TrialError, WrongProtocolError) as error:
+                self.failures.append(f"{row.name}, {trial.client.name} over {trial.transport}: {error}")
         return samples
 
     def has_passed(self) -> bool:
@@ -45,7 +47,8 @@ class Schedule:
         named = [client for client in row.clients or table.clients if client.name in self.arguments.clients]
         return [client for client in named if client.in_smoke or not self.arguments.smoke]
 
-    def _trials(self, table: Table, row: Row) -> Iterator[Trial]:
+    def _trials(self, table: Table, row: Row) -> Iterator[tuple[float, Trial]]:
+        """Each with the share of the row's rounds that comes before it."""
         smoke, clients = self.arguments.smoke, self._clients(table, row)
         rounds = self.arguments.rounds or (1 if smoke else row.rounds or table.rounds)
         transports = [transport for transport in row.transports if transport in self.arguments.transports]
@@ -56,7 +59,7 @@ class Schedule:
                 # The clients take turns at going first.
                 for client in reversed(clients) if round_ % 2 else clients:
                     if client.slowness == 1 or slow_ones_run:
-                        yield Trial(client, transport, smoke)
+                        yield round_ / rounds, Trial(client, transport, smoke)
 
     def _is_installed(self, trial: Trial) -> bool:
         missing = set()
