@@ -5,8 +5,9 @@ use std::ptr::null_mut;
 use std::sync::Arc;
 
 use super::status::{mcp_error, mcp_status};
+use crate::host;
+use crate::os::defer_cancellation;
 use crate::protocol::{Error, Result};
-use crate::{host, os};
 
 /// How an export fails.
 pub enum Failure {
@@ -23,7 +24,7 @@ impl From<Error> for Failure {
 
 #[inline]
 fn contained<T>(body: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
-    let _deferred = os::defer_cancellation();
+    let _deferred = defer_cancellation();
     let entered = || {
         host::enter()?;
         body()
