@@ -4,7 +4,8 @@
 TESTS += test-sanitizers
 
 # Left out: `fork`, in whose children all that the vanished threads held counts as leaked; the programs that replace
-# parts of libc, as the sanitizers do themselves; `manners`, about signals and idleness; and those that need another build of the library.
+# parts of libc, as the sanitizers do themselves; `manners`, about signals and idleness; and those that need
+# another build of the library.
 SANITIZED ?= $(GUEST_PLAIN) children calls
 SANITIZER_ROUNDS ?= 300
 SANITIZER_TARGET := x86_64-unknown-linux-gnu

@@ -1,4 +1,4 @@
-//! What stands around every export: nothing unwinds in or out, and no work is done after a fork.
+//! What stands around every export: no panic gets out, a `pthread_cancel` waits, and no work is done after a fork.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;

@@ -19,7 +19,7 @@ pub struct Id(pub pthread_t);
 // SAFETY: any thread may join or detach a pthread_t, which is a pointer in some C libraries.
 unsafe impl Send for Id {}
 
-/// `None` once the process is exiting. Whoever takes an id out of it joins or detaches that thread.
+/// `None` once `detach_all` has run. Whoever takes an id out of it joins or detaches that thread.
 static JOINABLE: Mutex<Option<Vec<Id>>> = Mutex::new(Some(Vec::new()));
 /// Shared by those who are starting or joining a thread, which is then not in the list.
 static HANDLING: RwLock<()> = RwLock::new(());

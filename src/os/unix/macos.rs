@@ -15,8 +15,9 @@ use crate::os::is_our_shared_library;
 pub const SPAWN_FLAGS: i16 = libc::POSIX_SPAWN_CLOEXEC_DEFAULT as i16;
 // These two are in <sys/spawn.h> and <sys/fcntl.h>, but not in the libc crate.
 pub const SPAWN_SETSID: i16 = 0x0400;
-pub const PTHREAD_CANCEL_DISABLE: c_int = 0;
 const F_SETNOSIGPIPE: c_int = 73;
+
+pub const PTHREAD_CANCEL_DISABLE: c_int = 0;
 
 /// Keeps the shared library mapped for good, since our threads may outlive a plugin's dlclose.
 pub fn pin_library() {

@@ -40,7 +40,7 @@ impl Thread {
 
     /// Waits until the thread is gone, thread-local destructors included. A thread that joins itself is detached.
     ///
-    /// Only for a thread whose work is over, since an exit waits for the join.
+    /// Only for a thread whose work is over, since under ThreadSanitizer an exit waits for the join.
     pub fn join(self) {
         joinable::join(self.0);
         mem::forget(self);
