@@ -13,4 +13,5 @@ mod os;
 mod pool;
 mod protocol;
 mod sync;
+mod task;
 mod transport;

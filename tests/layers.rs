@@ -4,11 +4,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each module, and the others that it may use.
-const LAYERS: [(&str, &[&str]); 8] = [
+const LAYERS: [(&str, &[&str]); 9] = [
     ("ffi", &["host", "client", "transport", "protocol", "os", "sync"]),
-    ("host", &["client", "transport", "protocol", "pool", "os", "sync"]),
-    ("client", &["transport", "protocol", "os", "sync"]),
-    ("transport", &["protocol", "pool", "os", "sync"]),
+    ("host", &["client", "transport", "task", "protocol", "pool", "os", "sync"]),
+    ("client", &["transport", "task", "protocol", "os", "sync"]),
+    ("transport", &["task", "protocol", "os", "sync"]),
+    ("task", &["protocol", "pool", "os", "sync"]),
     ("protocol", &[]),
     ("pool", &["os", "sync"]),
     ("os", &["sync"]),

@@ -5,10 +5,10 @@
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::protocol::answer::{self, Answer, Parsed, Reply};
 use crate::protocol::message::{self, Message};
 use crate::protocol::request::{CALL_TOOL, DISCOVER, GET_PROMPT, READ};
 use crate::protocol::revision::{Age, Greeting};
+use crate::protocol::server_result::{self, Parsed, RawResult, ServerResult};
 use crate::protocol::{Decoder, Item, Listing, Result, headers};
 
 pub fn check(input: &[u8]) {
@@ -43,7 +43,7 @@ fn check_twins(event: &[u8], filling: &[u8]) {
 /// The shortcut for reads may have taken the contents apart already, and must have found what the full parse finds.
 fn without_early_reads(mut messages: Vec<Message<'_>>) -> Vec<Message<'_>> {
     if let [Message::Response { outcome: Ok(reply), .. }] = &mut messages[..] {
-        let early = Reply { json: reply.json.clone(), as_read: reply.as_read.take() };
+        let early = RawResult { json: reply.json.clone(), as_read: reply.as_read.take() };
         assert_eq!(complete(READ, early), complete(READ, reply.json.clone().into()));
     }
     messages
@@ -53,8 +53,8 @@ fn decode_as_large(frame: &[u8]) -> Result<Vec<Message<'static>>> {
     Decoder::decode_large(frame.to_vec()).map(without_early_reads).map_err(|(error, _)| *error)
 }
 
-fn complete(method: &str, reply: Reply) -> Option<Answer> {
-    let Ok(Parsed::Complete(answer)) = answer::parse(method, reply) else { return None };
+fn complete(method: &str, reply: RawResult) -> Option<ServerResult> {
+    let Ok(Parsed::Complete(answer)) = server_result::parse(method, reply) else { return None };
     Some(answer)
 }
 
@@ -101,7 +101,7 @@ fn check_result(json: &str) {
 }
 
 /// C reads an answer's JSON and data up to a NUL.
-fn read_as(method: &str, json: &str) -> Option<Answer> {
+fn read_as(method: &str, json: &str) -> Option<ServerResult> {
     let answer = complete(method, json.to_owned().into())?;
     assert_eq!(answer.json.split_once('\0'), Some((json, "")));
     assert!(answer.entries.iter().flat_map(|entry| &entry.data).all(|data| data.ends_with(&[0])));
@@ -109,17 +109,17 @@ fn read_as(method: &str, json: &str) -> Option<Answer> {
 }
 
 /// Two pages, joined, read like one list that the server sent whole.
-fn check_joining(listing: Listing, page: Answer, json: &str) {
+fn check_joining(listing: Listing, page: ServerResult, json: &str) {
     let count = page.entries.len();
     let pages = vec![page, read_as(listing.method(), json).unwrap()];
-    let Ok(joined) = Answer::join(listing, pages, |_| true) else { return };
+    let Ok(joined) = ServerResult::join(listing, pages, |_| true) else { return };
     let whole = read_as(listing.method(), joined.json.trim_end_matches('\0')).expect("the joined list is unreadable");
     assert_eq!((joined.entries.len(), whole.entries.len()), (2 * count, 2 * count));
     assert_eq!((whole.digest, whole.next_cursor), (joined.digest, None));
 }
 
 /// No schema and no arguments can put a line break into a header.
-fn check_mirrors(list: &Answer, arguments: &str) {
+fn check_mirrors(list: &ServerResult, arguments: &str) {
     let arguments: &RawValue = serde_json::from_str(arguments).unwrap();
     let schemas = list.entries.iter().flat_map(|entry| &entry.schema_json);
     let mirrors = schemas.flat_map(|schema| headers::mirrors(schema.to_str().unwrap()).unwrap_or_default());

@@ -19,7 +19,7 @@ use tokio::time::Instant;
 
 use super::queue::{Cue, Detail, Load, Place, Queue};
 use crate::protocol::{Filter, Item};
-use crate::transport::task::Task;
+use crate::task::Task;
 
 const LONGEST_DELAY: Duration = Duration::from_millis(1);
 /// About what `LONGEST_DELAY` brings. Room for more is given back.

@@ -8,7 +8,7 @@ use hashlink::LinkedHashMap;
 use hashlink::linked_hash_map::RawEntryMut;
 use tokio::time::Instant;
 
-use crate::protocol::answer::Answer;
+use crate::protocol::server_result::ServerResult;
 use crate::protocol::{Filter, Item, Listing, parents};
 
 /// Names one request in flight.
@@ -19,7 +19,7 @@ enum Slot {
     /// An eviction removes this too, and then the answer is not stored.
     Awaited(Ticket),
     Fresh {
-        answer: Arc<Answer>,
+        answer: Arc<ServerResult>,
         until: Instant,
         weight: usize,
     },
@@ -48,7 +48,7 @@ impl Cache {
         self
     }
 
-    pub fn get(&mut self, item: &Item) -> Option<Arc<Answer>> {
+    pub fn get(&mut self, item: &Item) -> Option<Arc<ServerResult>> {
         match self.slots.to_back(item)? {
             Slot::Fresh { answer, until, .. } if Instant::now() < *until => Some(Arc::clone(answer)),
             _ => None,
@@ -62,7 +62,7 @@ impl Cache {
     }
 
     /// Ends the request of `ticket`. Its answer is stored only if nothing happened to the item in the meantime.
-    pub fn settle(&mut self, item: &Item, ticket: Ticket, answer: Option<&Arc<Answer>>) {
+    pub fn settle(&mut self, item: &Item, ticket: Ticket, answer: Option<&Arc<ServerResult>>) {
         if !matches!(self.slots.get(item), Some(Slot::Awaited(awaited)) if *awaited == ticket) {
             return;
         }

@@ -15,7 +15,7 @@ use super::queue::{Load, Queue};
 use crate::protocol::request::{IfOlder, Request};
 use crate::protocol::{Error, Filter, Item, Result, Status, panic_point};
 use crate::sync::OnDrop;
-use crate::transport::task::{Task, contained};
+use crate::task::{Task, contained};
 use crate::transport::{Level, Notice, Sink};
 
 /// The reader is faster than a thread can wake, so a consumer that is over its limit has this long to show that it works.

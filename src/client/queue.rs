@@ -10,7 +10,7 @@ use foldhash::fast::RandomState;
 use hashlink::LinkedHashMap;
 use hashlink::linked_hash_map::RawEntryMut;
 
-use crate::protocol::answer::Answer;
+use crate::protocol::server_result::ServerResult;
 use crate::protocol::{Error, Item, Text};
 use crate::sync::lock;
 
@@ -50,7 +50,7 @@ impl Cue<&str> {
     }
 }
 
-pub type Outcome = Result<Arc<Answer>, Arc<Error>>;
+pub type Outcome = Result<Arc<ServerResult>, Arc<Error>>;
 
 #[derive(Debug, Default)]
 pub struct Detail {

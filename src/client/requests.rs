@@ -10,14 +10,14 @@ use serde_json::value::RawValue;
 
 use super::Client;
 use super::cache::Cache;
-use crate::protocol::answer::{self, Answer, InputRequest, Parsed};
 use crate::protocol::entry::{Entry, MOST_ENTRIES, TOO_MANY, malformed};
 use crate::protocol::headers::{Mirror, mirrors};
 use crate::protocol::message::Progress;
 use crate::protocol::request::{CALL_TOOL, Object, READ, Request, raw};
+use crate::protocol::server_result::{self, InputRequest, Parsed, ServerResult};
 use crate::protocol::{Error, Item, Listing, Result, Status, code, excerpt, panic_point};
 use crate::sync::OnDrop;
-use crate::transport::task::by_size;
+use crate::task::by_size;
 use crate::transport::{Level, Notice, Sink};
 
 const MOST_PAGES: usize = 20_000;
@@ -37,7 +37,7 @@ pub struct Asking {
 
 impl Client {
     /// A request of the host's.
-    pub async fn ask(&self, query: Query, asking: Asking) -> Result<Arc<Answer>> {
+    pub async fn ask(&self, query: Query, asking: Asking) -> Result<Arc<ServerResult>> {
         let sink = asking.on_progress.map(|on_progress| -> Sink {
             Rc::new(move |notice| {
                 if let Notice::Progress(progress) = notice {
@@ -70,7 +70,7 @@ impl Client {
     }
 
     /// Asks the server, and caches what it allows.
-    pub(super) async fn fetch(&self, item: &Item, sink: Option<&Sink>) -> Result<Arc<Answer>> {
+    pub(super) async fn fetch(&self, item: &Item, sink: Option<&Sink>) -> Result<Arc<ServerResult>> {
         let ticket = self.cache().expect(item);
         let _abandon = OnDrop::new(|| self.cache().settle(item, ticket, None));
         let answer = Arc::new(match item {
@@ -81,7 +81,7 @@ impl Client {
         Ok(answer)
     }
 
-    async fn send(&self, request: Request, sink: Option<&Sink>) -> Result<Answer> {
+    async fn send(&self, request: Request, sink: Option<&Sink>) -> Result<ServerResult> {
         if request.method != CALL_TOOL {
             return self.complete(request, sink).await;
         }
@@ -104,7 +104,7 @@ impl Client {
         request
     }
 
-    async fn list(&self, listing: Listing, sink: Option<&Sink>) -> Result<Answer> {
+    async fn list(&self, listing: Listing, sink: Option<&Sink>) -> Result<ServerResult> {
         let method = listing.method();
         let (mut pages, mut cursors, mut bytes, mut entries) = (Vec::new(), HashSet::new(), 0, 0);
         let mut request = Request::new(method);
@@ -133,7 +133,7 @@ impl Client {
         let joining = move || {
             let mirrors = if has_mirrors { mirrors_by_tool(&pages) } else { HashMap::new() };
             let keep = |tool: &Entry| mirrors.is_empty() || !matches!(mirrors.get(&*name_of(tool)), Some(Err(_)));
-            Answer::join(listing, pages, keep).map(|list| (list, mirrors))
+            ServerResult::join(listing, pages, keep).map(|list| (list, mirrors))
         };
         let (list, mirrors) = by_size(bytes, joining).await??;
         if has_mirrors {
@@ -147,13 +147,13 @@ impl Client {
     }
 
     /// Sends a request, and again with the host's input for as long as the server asks for more.
-    async fn complete(&self, mut request: Request, sink: Option<&Sink>) -> Result<Answer> {
+    async fn complete(&self, mut request: Request, sink: Option<&Sink>) -> Result<ServerResult> {
         request.wants_progress = sink.is_some();
         for round in 0..=MOST_INPUT_ROUNDS {
             let reply = self.transport.exchange(&request, sink).await.map_err(|error| interpret(&request, error))?;
             let method = request.method.clone();
             let work = if reply.as_read.is_some() && method == READ { 0 } else { reply.json.len() };
-            let (requests, state) = match by_size(work, move || answer::parse(&method, reply)).await?? {
+            let (requests, state) = match by_size(work, move || server_result::parse(&method, reply)).await?? {
                 Parsed::Complete(answer) if round == 0 => return Ok(answer),
                 // It depends on input that is no part of the cache's key.
                 Parsed::Complete(answer) => return Ok(answer.uncacheable()),
@@ -185,7 +185,7 @@ impl Client {
 }
 
 /// For each tool that marks any argument: its mirrors, or why the spec has us leave it out of the list.
-fn mirrors_by_tool(pages: &[Answer]) -> HashMap<String, Result<Vec<Mirror>, String>> {
+fn mirrors_by_tool(pages: &[ServerResult]) -> HashMap<String, Result<Vec<Mirror>, String>> {
     let of_tool = |tool: &Entry| mirrors(&tool.schema_json.as_deref().unwrap_or_default().to_string_lossy());
     let tools = pages.iter().flat_map(|page| &page.entries).map(|tool| (tool, of_tool(tool)));
     let marking = tools.filter(|(_, mirrors)| !mirrors.as_ref().is_ok_and(Vec::is_empty));

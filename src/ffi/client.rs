@@ -12,7 +12,7 @@ use super::result::mcp_result;
 use super::status::{mcp_error, mcp_status};
 use crate::client::config::{self, Server};
 use crate::host::{self, CLIENTS, Client};
-use crate::protocol::answer::Answer;
+use crate::protocol::server_result::ServerResult;
 use crate::protocol::{Error, Result};
 
 /// One server, and all that is open on it.
@@ -106,7 +106,7 @@ pub unsafe extern "C" fn mcp_config_servers(
     unsafe {
         export_to(out, null_mut(), err, || {
             let names = config::server_names(Path::new(text(path, "path")?)).map_err(Error::invalid)?;
-            Ok(mcp_result::lend(Arc::new(Answer::of_names(&names))).into_raw())
+            Ok(mcp_result::lend(Arc::new(ServerResult::of_names(&names))).into_raw())
         })
     }
 }

@@ -5,8 +5,8 @@ use std::ptr::{self, null};
 use std::sync::Arc;
 
 use super::lent::{Lent, View, text_or_null};
-use crate::protocol::answer::{Answer, ServerInfo};
 use crate::protocol::entry::Entry;
+use crate::protocol::server_result::{ServerInfo, ServerResult};
 
 /// A resource's contents, a content block, a prompt's message, or an entry of a list. A field is NULL where absent.
 #[repr(C)]
@@ -53,7 +53,7 @@ pub struct mcp_result {
 }
 
 pub struct ResultOwner {
-    answer: Arc<Answer>,
+    answer: Arc<ServerResult>,
     _items: Vec<mcp_item>,
     _pointers: Vec<*const mcp_item>,
     _server: Vec<mcp_server>,
@@ -64,7 +64,7 @@ impl View for mcp_result {
 }
 
 impl mcp_result {
-    pub(super) fn lend(answer: Arc<Answer>) -> Lent<Self> {
+    pub(super) fn lend(answer: Arc<ServerResult>) -> Lent<Self> {
         let items: Vec<mcp_item> = answer.entries.iter().map(item).collect();
         let pointers: Vec<*const mcp_item> = items.iter().map(ptr::from_ref).collect();
         let server: Vec<mcp_server> = answer.server.as_deref().map(server).into_iter().collect();

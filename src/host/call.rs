@@ -16,7 +16,7 @@ use crate::client;
 use crate::protocol::message::Progress;
 use crate::protocol::{Error, Result, Status};
 use crate::sync::{OnDrop, lock};
-use crate::transport::task::{Task, contained};
+use crate::task::{Task, contained};
 
 pub type OnProgress = Box<dyn Fn(&Progress) + Send + Sync>;
 pub type OnDone<T> = Box<dyn FnOnce(Result<T>) + Send>;

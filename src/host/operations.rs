@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use super::call::Operation;
 use crate::client::{Asking, Client, Query, Subscription};
-use crate::protocol::answer::Answer;
+use crate::protocol::server_result::ServerResult;
 use crate::protocol::{Error, Filter, Result, Status};
 
 impl Operation for Query {
-    type Output = Arc<Answer>;
+    type Output = Arc<ServerResult>;
 
-    async fn run(self, client: Rc<Client>, asking: Asking) -> Result<Arc<Answer>> {
+    async fn run(self, client: Rc<Client>, asking: Asking) -> Result<Arc<ServerResult>> {
         client.ask(self, asking).await
     }
 

@@ -22,7 +22,7 @@ use crate::os::{Doorbell, Thread};
 use crate::pool::Pool;
 use crate::protocol::{Error, Result};
 use crate::sync::{OnDrop, lock, wait};
-use crate::transport::task;
+use crate::task;
 
 /// The longest that stopping servers and ending sessions may keep the thread after its last client.
 const FAREWELL: Duration = Duration::from_secs(5);

@@ -16,7 +16,7 @@ use crate::client::queue::{Event, Listener, Next, Queue};
 use crate::client::{Subscription, watch};
 use crate::protocol::{Error, Filter, Result};
 use crate::sync::lock;
-use crate::transport::task::Task;
+use crate::task::Task;
 
 pub enum Delivery {
     Event(Event),

@@ -2,10 +2,10 @@
 
 use serde_json::value::RawValue;
 
-use super::answer::{Answer, Reply, parse_read_response};
 use super::entry::with_room_for_nul;
 use super::message::{Message, our_id, parse, unreadable};
 use super::mould::Mould;
+use super::server_result::{RawResult, ServerResult, parse_read_response};
 use super::text::span;
 use super::{Error, Result};
 
@@ -86,8 +86,8 @@ impl Decoder {
     }
 }
 
-fn read_response(id: u64, json: String, answer: Answer) -> Message<'static> {
-    Message::Response { id: Some(id), outcome: Ok(Reply { json, as_read: Some(Box::new(answer)) }) }
+fn read_response(id: u64, json: String, answer: ServerResult) -> Message<'static> {
+    Message::Response { id: Some(id), outcome: Ok(RawResult { json, as_read: Some(Box::new(answer)) }) }
 }
 
 #[cfg(test)]
@@ -95,9 +95,9 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::protocol::answer::{self, Parsed};
     use crate::protocol::request::READ;
     use crate::protocol::seeded;
+    use crate::protocol::server_result::{self, Parsed};
 
     fn event(shape: usize, uri: &[u8], id: &str) -> Vec<u8> {
         let meta = format!(r#""_meta":{{"io.modelcontextprotocol/subscriptionId":{id}}}"#);
@@ -151,7 +151,7 @@ mod tests {
                 frame.remove(cut % frame.len());
             }
             let answers = |messages: Vec<Message<'_>>| -> Vec<_> {
-                let answer = |reply| match answer::parse(READ, reply) {
+                let answer = |reply| match server_result::parse(READ, reply) {
                     Ok(Parsed::Complete(answer)) => Some(answer),
                     _ => None,
                 };

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
-use super::answer::Reply;
 use super::entry::Loose;
+use super::server_result::RawResult;
 use super::{Error, Filter, Item, Listing, Result, Text, abridged};
 
 /// An error's data is checked for secrets, which takes many times its size.
@@ -40,7 +40,7 @@ pub enum Message<'a> {
     },
     Response {
         id: Option<u64>,
-        outcome: Result<Reply, Box<Error>>,
+        outcome: Result<RawResult, Box<Error>>,
     },
     /// From an older server. The id and the params are JSON.
     Request {

@@ -1,6 +1,5 @@
 //! What the bytes mean. No I/O, no runtime, no clock.
 
-pub mod answer;
 pub mod backoff;
 mod decoder;
 pub mod entry;
@@ -14,6 +13,7 @@ mod mould;
 pub mod request;
 pub mod revision;
 mod secrets;
+pub mod server_result;
 pub mod sse;
 mod text;
 

@@ -150,7 +150,7 @@ impl Request {
 
     /// Whether sending it a second time can have no effect.
     pub fn is_repeatable(&self) -> bool {
-        matches!(&*self.method, LISTEN | DISCOVER | READ) || super::answer::listing_of(&self.method).is_some()
+        matches!(&*self.method, LISTEN | DISCOVER | READ) || super::server_result::listing_of(&self.method).is_some()
     }
 
     /// One line of JSON. An older server gets no `identity`: it had ours with `initialize`.

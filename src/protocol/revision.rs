@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::answer::Reply;
 use super::request::{DISCOVER, LISTEN, Request};
+use super::server_result::RawResult;
 use super::{Error, Listing, Result, Status, code, excerpt};
 
 pub const CURRENT: &str = "2026-07-28";
@@ -28,7 +28,7 @@ impl Age {
     }
 
     /// What the answer to `server/discover`, as the first request over stdio, shows.
-    pub fn discovered(outcome: Result<Reply>) -> Result<Self> {
+    pub fn discovered(outcome: Result<RawResult>) -> Result<Self> {
         #[derive(Deserialize)]
         #[serde(rename_all = "camelCase")]
         struct Discovered {

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 
-use super::task::{LARGE, offload};
 use super::{Notice, Sink};
-use crate::protocol::answer::Reply;
 use crate::protocol::message::Message;
+use crate::protocol::server_result::RawResult;
 use crate::protocol::{Decoder, Error, Result, Status};
+use crate::task::{LARGE, offload};
 
 /// A frame that could not be decoded.
 pub struct Unreadable {
@@ -40,7 +40,7 @@ pub async fn decode(
 
 /// Hands over a message that belongs to the request `id`. Gives the request's outcome if the message ends it.
 #[inline]
-pub fn receive(message: Message<'_>, id: u64, sink: Option<&Sink>) -> Option<Result<Reply>> {
+pub fn receive(message: Message<'_>, id: u64, sink: Option<&Sink>) -> Option<Result<RawResult>> {
     match (message, sink) {
         (Message::Changed { item, .. }, Some(sink)) => sink(Notice::Changed(item.borrowed())),
         (Message::Acknowledged { honored, .. }, Some(sink)) => sink(Notice::Acknowledged { id, honored: *honored }),

@@ -6,7 +6,6 @@ mod exchange;
 mod http;
 mod legacy;
 pub mod stdio;
-pub mod task;
 
 use std::path::PathBuf;
 use std::rc::Rc;
@@ -14,10 +13,10 @@ use std::rc::Rc;
 use futures_util::future::LocalBoxFuture;
 
 pub use self::context::{Context, Host, Level, Settings};
-use crate::protocol::answer::Reply;
 use crate::protocol::message::Progress;
 use crate::protocol::request::Request;
 use crate::protocol::revision::Age;
+use crate::protocol::server_result::RawResult;
 use crate::protocol::{Filter, Item, Result, code};
 
 /// A message that belongs to a request and comes before its result.
@@ -37,7 +36,7 @@ pub type Sink = Rc<dyn Fn(Notice<'_>)>;
 
 pub trait Transport {
     /// Sends a request, hands its notices to `sink`, and gives its result as JSON. Dropping the future cancels it.
-    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<Reply>>;
+    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<RawResult>>;
 
     /// Whether the server was last found to be an older one.
     fn is_older(&self) -> bool;
@@ -95,7 +94,7 @@ impl Endpoint {
 }
 
 /// Tries once more if the server refuses our revision yet lists it, as a replica does in the middle of a deploy.
-async fn insisting<Attempt: Future<Output = Result<Reply>>>(attempt: impl Fn() -> Attempt) -> Result<Reply> {
+async fn insisting<Attempt: Future<Output = Result<RawResult>>>(attempt: impl Fn() -> Attempt) -> Result<RawResult> {
     let mut insisted = false;
     loop {
         match attempt().await {

@@ -14,8 +14,8 @@ use super::server::{Server, item};
 use crate::client::queue::{Cue, Event, Next};
 use crate::client::watch::{Edit, Options, Shared};
 use crate::client::{Asking, Client, Limits, Query};
-use crate::protocol::answer::Answer;
 use crate::protocol::request::{Identity, Object};
+use crate::protocol::server_result::ServerResult;
 use crate::protocol::{Error, Filter, Item, Result, Status};
 use crate::transport::{Context, Host, Level, Settings, Transport};
 
@@ -46,7 +46,7 @@ impl Host for Silent {
 }
 
 /// `None` for a failure that says nothing of the item.
-fn value_of(outcome: Result<&Answer, &Error>) -> Option<u8> {
+fn value_of(outcome: Result<&ServerResult, &Error>) -> Option<u8> {
     match outcome {
         Ok(answer) => answer.entries[0].name.as_ref()?.to_str().ok()?.parse().ok(),
         Err(error) => (error.status == Status::NotFound).then_some(0),

@@ -11,8 +11,8 @@ use tokio::sync::{mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
 use super::{ITEMS, pause};
-use crate::protocol::answer::Reply;
 use crate::protocol::request::Request;
+use crate::protocol::server_result::RawResult;
 use crate::protocol::{Error, Filter, Item, Listing, Result, Status, Text, code};
 use crate::transport::{Notice, Sink, Transport};
 
@@ -24,7 +24,7 @@ pub fn item(number: usize) -> Item {
 struct Stream {
     honored: Filter,
     changes: mpsc::UnboundedSender<Item>,
-    cut: oneshot::Sender<Result<Reply>>,
+    cut: oneshot::Sender<Result<RawResult>>,
 }
 
 pub struct Server {
@@ -132,7 +132,7 @@ impl Server {
         }
     }
 
-    async fn serve(&self, request: &Request, sink: Option<&Sink>) -> Result<Reply> {
+    async fn serve(&self, request: &Request, sink: Option<&Sink>) -> Result<RawResult> {
         self.travel().await;
         if Instant::now() < self.down_until.get() {
             return Err(Error::new(Status::Unreachable, "down"));
@@ -156,7 +156,7 @@ impl Server {
         }
     }
 
-    async fn listen(&self, filter: &Filter, sink: &Sink) -> Result<Reply> {
+    async fn listen(&self, filter: &Filter, sink: &Sink) -> Result<RawResult> {
         self.listens.update(|listens| listens + 1);
         let honored: Filter = filter.items().filter(|item| !self.unpushed.borrow().contains(item.borrowed())).collect();
         let ((changes, mut changed), (cut, ending)) = (mpsc::unbounded_channel(), oneshot::channel());
@@ -178,7 +178,7 @@ impl Server {
 }
 
 impl Transport for Server {
-    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<Reply>> {
+    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<RawResult>> {
         Box::pin(self.serve(request, sink))
     }
 

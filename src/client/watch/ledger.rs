@@ -8,7 +8,7 @@ use indexmap::IndexMap;
 use tokio::time::Instant;
 
 use crate::protocol::Item;
-use crate::transport::task::Task;
+use crate::task::Task;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Source {

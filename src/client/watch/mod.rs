@@ -25,11 +25,11 @@ use self::streams::Streams;
 use super::Client;
 use super::announcer::Inlet;
 use super::queue::{Cue, Detail, Place};
-use crate::protocol::answer::Answer;
 use crate::protocol::backoff::Backoff;
+use crate::protocol::server_result::ServerResult;
 use crate::protocol::{Error, Filter, Item, Result, Status};
+use crate::task::contained;
 use crate::transport::Level;
-use crate::transport::task::contained;
 
 /// A connection that has lasted this long resets the back-off. An acknowledgement alone does not.
 const STABLE: Duration = Duration::from_secs(10);
@@ -102,7 +102,7 @@ impl Client {
     }
 
     /// The host has read `item` by itself.
-    pub(super) fn tell_watches(&self, item: &Item, outcome: &Result<Arc<Answer>>) {
+    pub(super) fn tell_watches(&self, item: &Item, outcome: &Result<Arc<ServerResult>>) {
         for watch in self.watches.borrow().iter().filter_map(|watch| watch.upgrade()) {
             watch.host_has_read(item, outcome);
         }

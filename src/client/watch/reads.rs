@@ -9,9 +9,9 @@ use tokio::time::{Instant, timeout};
 use super::ledger::{Reason, Source};
 use super::{State, Watch};
 use crate::client::queue::Detail;
-use crate::protocol::answer::{Answer, digest_of};
+use crate::protocol::server_result::{ServerResult, digest_of};
 use crate::protocol::{Error, Item, Result, Status};
-use crate::transport::task::{Task, contained};
+use crate::task::{Task, contained};
 
 const READS_IN_FLIGHT: usize = 8;
 /// Waiting events and reads in flight together, so that a slow consumer does not have us hoard contents.
@@ -31,7 +31,7 @@ pub struct Pace {
     answers: u64,
 }
 
-fn digest(outcome: &Result<Arc<Answer>>) -> u64 {
+fn digest(outcome: &Result<Arc<ServerResult>>) -> u64 {
     outcome.as_ref().map_or_else(|error| digest_of((error.status, error.rpc_code)), |answer| answer.digest)
 }
 
@@ -68,7 +68,7 @@ impl Watch {
         self.nudge.notify_one();
     }
 
-    fn finish_read(&self, state: &mut State, item: &Item, outcome: Result<Arc<Answer>>) {
+    fn finish_read(&self, state: &mut State, item: &Item, outcome: Result<Arc<ServerResult>>) {
         if outcome.is_ok() && state.connection.is_to_older_server && !self.client.transport.is_older() {
             return self.fail(state, Error::lost("the server has been upgraded, and may now push what was polled"));
         }
@@ -127,7 +127,7 @@ impl Watch {
         item: Item<&str>,
         source: Source,
         reason: Reason,
-        outcome: Result<Arc<Answer>>,
+        outcome: Result<Arc<ServerResult>>,
     ) {
         let digest = Some(digest(&outcome));
         let is_same =
@@ -148,7 +148,7 @@ impl Watch {
     }
 
     /// If the host saw other contents than we did, a change back would be no change to us, and leave the host stale.
-    pub(super) fn host_has_read(&self, item: &Item, outcome: &Result<Arc<Answer>>) {
+    pub(super) fn host_has_read(&self, item: &Item, outcome: &Result<Arc<ServerResult>>) {
         let says_nothing = outcome.as_ref().is_err_and(|error| error.status != Status::NotFound);
         if self.options.fetch || says_nothing {
             return;

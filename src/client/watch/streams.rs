@@ -12,7 +12,7 @@ use crate::client::listen::Follower;
 use crate::client::queue::Cue;
 use crate::protocol::request::IfOlder;
 use crate::protocol::{Error, Filter, Item, Status, code};
-use crate::transport::task::{Task, contained};
+use crate::task::{Task, contained};
 
 const MOST_STREAMS: usize = 4;
 /// Additions closer together than this share a stream, for up to `LONGEST_RUN`.

@@ -11,15 +11,15 @@ use tokio::time::{Instant, timeout};
 
 use super::failure;
 use super::lanes::Seat;
-use crate::protocol::answer::Reply;
 use crate::protocol::heartbeat::Heartbeat;
 use crate::protocol::lines::{append, too_long};
 use crate::protocol::message::Message;
+use crate::protocol::server_result::RawResult;
 use crate::protocol::sse::{Events, Resume};
 use crate::protocol::{Decoder, Error, Result, excerpt};
+use crate::task::let_others_run;
 use crate::transport::Context;
 use crate::transport::exchange::{decode, receive};
-use crate::transport::task::let_others_run;
 
 const ERROR_BODY_BYTES: usize = 1024 * 1024;
 const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -133,7 +133,7 @@ impl Incoming {
     }
 
     /// The outcome of the request whose answer `read` has read.
-    pub fn conclude(mut self, outcome: Option<Result<Reply>>) -> Result<Reply> {
+    pub fn conclude(mut self, outcome: Option<Result<RawResult>>) -> Result<RawResult> {
         let outcome = outcome.unwrap_or_else(|| Err(Error::lost("the server ended the stream without a result")));
         let (http_status, retry_after) = (self.body.status().as_u16(), failure::retry_after(self.headers()));
         if self.is_stream() {

@@ -72,7 +72,7 @@ pub struct Lanes {
     /// How many streams a connection was seen to take, and when.
     capacity: Cell<Option<(usize, Instant)>>,
     #[cfg(feature = "tls")]
-    tls: crate::transport::task::Flight<Rc<rustls::ClientConfig>>,
+    tls: crate::task::SingleFlight<Rc<rustls::ClientConfig>>,
 }
 
 impl Lanes {
@@ -165,7 +165,7 @@ impl Lanes {
         let Some(material) = &endpoint.tls else { return Ok(builder.tls_certs_only([])) };
         let load = || {
             let material = material.clone();
-            async move { crate::transport::task::offload(move || material.into_config()).await?.map(Rc::new) }
+            async move { crate::task::offload(move || material.into_config()).await?.map(Rc::new) }
         };
         Ok(builder.tls_backend_preconfigured(Rc::unwrap_or_clone(self.tls.get(|_| true, load).await?)))
     }

@@ -25,13 +25,13 @@ use self::link::{Link, Outgoing};
 use self::session::OlderLink;
 use super::exchange::receive;
 use super::legacy::Session;
-use super::task::Flight;
 use super::{Context, Sink, Transport, insisting};
-use crate::protocol::answer::Reply;
 use crate::protocol::message::Message;
 use crate::protocol::request::{DISCOVER, Request};
 use crate::protocol::revision::{Age, Hint, OLDER, hint, is_empty_stream};
+use crate::protocol::server_result::RawResult;
 use crate::protocol::{Error, Result, Status, code};
+use crate::task::SingleFlight;
 
 /// Callers have their own timeouts. This one frees later callers from an `initialize` that is never answered.
 const INITIALIZE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -40,20 +40,20 @@ const GREETING_TIMEOUT: Duration = Duration::from_secs(2);
 /// Sends each request in the manner of the server's age, which a deploy may change at any time.
 pub struct HttpServer {
     link: Rc<Link>,
-    session: Flight<Rc<Session>>,
+    session: SingleFlight<Rc<Session>>,
 }
 
 impl HttpServer {
     pub fn new(endpoint: Endpoint, context: Rc<Context>) -> Self {
         let link = Rc::new(Link::new(endpoint, context));
-        Self { link, session: Flight::default() }
+        Self { link, session: SingleFlight::default() }
     }
 
     fn pinned(&self) -> Option<Age> {
         self.link.context.settings.pinned
     }
 
-    async fn route(&self, request: &Request, sink: Option<&Sink>) -> Result<Reply> {
+    async fn route(&self, request: &Request, sink: Option<&Sink>) -> Result<RawResult> {
         if let Some(Age::Older(revision)) = self.pinned() {
             return Box::pin(self.ask_older(revision, request, sink, None)).await;
         }
@@ -72,7 +72,7 @@ impl HttpServer {
         }
     }
 
-    async fn ask_current(&self, request: &Request, sink: Option<&Sink>, understood: &Cell<bool>) -> Result<Reply> {
+    async fn ask_current(&self, request: &Request, sink: Option<&Sink>, understood: &Cell<bool>) -> Result<RawResult> {
         let context = &self.link.context;
         let id = context.next_id();
         let mut incoming =
@@ -89,7 +89,7 @@ impl HttpServer {
     }
 
     /// Tries the older way if `failure` hints at it. Only an answered `initialize` settles that the server is older.
-    async fn reconsider(&self, request: &Request, sink: Option<&Sink>, failure: Error) -> Result<Reply> {
+    async fn reconsider(&self, request: &Request, sink: Option<&Sink>, failure: Error) -> Result<RawResult> {
         let revision = match hint(request, &failure)? {
             Hint::Older(_) if self.pinned().is_some() && failure.echoed_id => {
                 return Err(failure.recast(Status::Unsupported));
@@ -113,7 +113,7 @@ impl HttpServer {
         request: &Request,
         sink: Option<&Sink>,
         first_failure: Option<Error>,
-    ) -> Result<Reply> {
+    ) -> Result<RawResult> {
         let mut renewed = false;
         loop {
             let start = || start_session(Rc::clone(&self.link), revision);
@@ -162,7 +162,7 @@ async fn start_session(link: Rc<Link>, revision: &'static str) -> Result<Rc<Sess
 }
 
 impl Transport for HttpServer {
-    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<Reply>> {
+    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<RawResult>> {
         Box::pin(self.route(request, sink))
     }
 

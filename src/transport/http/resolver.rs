@@ -4,7 +4,7 @@ use std::net::ToSocketAddrs;
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
-use crate::transport::task::offload;
+use crate::task::offload;
 
 pub struct Resolver;
 

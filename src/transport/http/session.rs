@@ -12,16 +12,16 @@ use tokio::time::{sleep, timeout};
 
 use super::incoming::Incoming;
 use super::link::{Link, Outgoing, PROTOCOL_VERSION};
-use crate::protocol::answer::Reply;
 use crate::protocol::message::Message;
 use crate::protocol::request::{self, CALL_TOOL, INITIALIZE, Request};
+use crate::protocol::server_result::RawResult;
 use crate::protocol::sse::Resume;
 use crate::protocol::{Error, Result, Status, code};
 use crate::sync::OnDrop;
+use crate::task::{SingleFlight, Task, contained};
 use crate::transport::Sink;
 use crate::transport::exchange::receive;
 use crate::transport::legacy::{Channel, Inbox};
-use crate::transport::task::{Flight, Task, contained};
 
 const SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
@@ -37,7 +37,7 @@ const LONGEST_RETRY: Duration = Duration::from_secs(60);
 pub struct OlderLink {
     session: Rc<Shared>,
     /// The task that reads the GET stream, or `None` if the server has none.
-    push: Flight<Option<Rc<Task>>>,
+    push: SingleFlight<Option<Rc<Task>>>,
 }
 
 struct Shared {
@@ -59,12 +59,12 @@ impl OlderLink {
             is_pushing: Cell::default(),
             cause_of_end: RefCell::default(),
         };
-        Rc::new(Self { session: Rc::new(session), push: Flight::default() })
+        Rc::new(Self { session: Rc::new(session), push: SingleFlight::default() })
     }
 }
 
 impl Channel for OlderLink {
-    fn call<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<Reply>> {
+    fn call<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<RawResult>> {
         Box::pin(self.session.call(request, sink))
     }
 
@@ -123,7 +123,7 @@ impl Shared {
         self.cause_of_end.replace(Some(cause));
     }
 
-    async fn call(self: &Rc<Self>, request: &Request, sink: Option<&Sink>) -> Result<Reply> {
+    async fn call(self: &Rc<Self>, request: &Request, sink: Option<&Sink>) -> Result<RawResult> {
         let id = self.link.context.next_id();
         // Closing the stream does not cancel here.
         let cancel = OnDrop::new(|| {
@@ -136,7 +136,7 @@ impl Shared {
         outcome
     }
 
-    async fn call_as(&self, id: u64, request: &Request, sink: Option<&Sink>) -> Result<Reply> {
+    async fn call_as(&self, id: u64, request: &Request, sink: Option<&Sink>) -> Result<RawResult> {
         let mut incoming =
             self.open(Outgoing::request(request, id, None)).await.map_err(|error| self.check_expiry(error))?;
         if request.method == INITIALIZE {

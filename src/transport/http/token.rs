@@ -8,15 +8,15 @@ use reqwest::header::HeaderValue;
 use super::endpoint::sensitive;
 use crate::protocol::{Error, Result, Status};
 use crate::sync::OnDrop;
+use crate::task::SingleFlight;
 use crate::transport::Context;
-use crate::transport::task::Flight;
 
 /// One answer of the host's. Compared by identity, since it may give the same token again.
 pub type Grant = Rc<Option<HeaderValue>>;
 
 #[derive(Default)]
 pub struct Token {
-    grant: Flight<Grant>,
+    grant: SingleFlight<Grant>,
     history: Rc<History>,
 }
 

@@ -21,10 +21,10 @@ use tokio::time::timeout;
 use self::audience::Audience;
 use self::questions::Questions;
 use super::{Context, Level, Notice, Sink};
-use crate::protocol::answer::Reply;
 use crate::protocol::message::Message;
 use crate::protocol::request::{self, DISCOVER, IfOlder, Request};
 use crate::protocol::revision::{CURRENT, Greeting};
+use crate::protocol::server_result::RawResult;
 use crate::protocol::{Error, Filter, Item, Result, Status, Text};
 use crate::sync::OnDrop;
 
@@ -33,7 +33,7 @@ const UNSUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// How a session's messages travel.
 pub trait Channel {
-    fn call<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<Reply>>;
+    fn call<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<RawResult>>;
     /// Sends a notification or a response.
     fn send(&self, message: Vec<u8>) -> LocalBoxFuture<'_, Result<()>>;
     /// Makes ready for messages that the server sends unasked. `false` if it cannot send any.
@@ -135,7 +135,7 @@ impl Session {
         self.greeting.get().expect("a session is handed out only after its greeting")
     }
 
-    pub async fn exchange(self: &Rc<Self>, request: &Request, sink: Option<&Sink>) -> Result<Reply> {
+    pub async fn exchange(self: &Rc<Self>, request: &Request, sink: Option<&Sink>) -> Result<RawResult> {
         match (&request.listen, sink) {
             (Some((filter, IfOlder::Adapt)), Some(sink)) => self.listen(filter, sink).await,
             (Some(_), _) => Err(Error::new(
@@ -157,7 +157,7 @@ impl Session {
     }
 
     /// Acknowledges only what the server will really push.
-    async fn listen(self: &Rc<Self>, filter: &Arc<Filter>, sink: &Sink) -> Result<Reply> {
+    async fn listen(self: &Rc<Self>, filter: &Arc<Filter>, sink: &Sink) -> Result<RawResult> {
         let greeting = self.greeting();
         let id = self.context.next_id();
         let dismissed = self.audience.admit(id, Arc::clone(filter), Rc::clone(sink));
@@ -220,7 +220,7 @@ impl Session {
         }
     }
 
-    async fn call_about(&self, method: &'static str, uri: &str) -> Result<Reply> {
+    async fn call_about(&self, method: &'static str, uri: &str) -> Result<RawResult> {
         self.channel.call(&Request::new(method).with("uri", uri), None).await
     }
 }

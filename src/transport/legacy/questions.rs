@@ -12,8 +12,8 @@ use tokio::time::timeout;
 use super::Session;
 use crate::protocol::code;
 use crate::protocol::request::{self, Object, raw};
+use crate::task::Task;
 use crate::transport::Level;
-use crate::transport::task::Task;
 
 /// A server that asks faster than it takes answers cannot grow the host.
 const MOST_OPEN: usize = 256;

@@ -13,12 +13,12 @@ use std::rc::Rc;
 use futures_util::future::LocalBoxFuture;
 
 use self::handshake::{Connection, Launcher};
-use super::task::Flight;
 use super::{Context, Sink, Transport, insisting};
 use crate::os::{Command, INHERITED_ENV};
-use crate::protocol::answer::Reply;
 use crate::protocol::request::Request;
+use crate::protocol::server_result::RawResult;
 use crate::protocol::{Error, Result, excerpt};
+use crate::task::SingleFlight;
 
 /// Checks a command, and fixes its environment as the host's is now.
 pub fn command(
@@ -45,7 +45,7 @@ pub fn command(
 
 pub struct StdioServer {
     launcher: Rc<Launcher>,
-    connection: Flight<Rc<Connection>>,
+    connection: SingleFlight<Rc<Connection>>,
 }
 
 impl StdioServer {
@@ -53,12 +53,12 @@ impl StdioServer {
         for (name, value) in &command.env {
             context.secrets.borrow_mut().add_variable(&name.to_string_lossy(), &value.to_string_lossy());
         }
-        Self { launcher: Rc::new(Launcher { command, context }), connection: Flight::default() }
+        Self { launcher: Rc::new(Launcher { command, context }), connection: SingleFlight::default() }
     }
 }
 
 impl Transport for StdioServer {
-    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<Reply>> {
+    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<RawResult>> {
         Box::pin(async move {
             let is_alive = |connection: &Rc<Connection>| connection.process.pipe.is_open();
             let connection = self.connection.get(is_alive, || Rc::clone(&self.launcher).connect()).await?;

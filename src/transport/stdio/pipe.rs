@@ -11,15 +11,15 @@ use tokio::sync::oneshot;
 
 use super::outbox::Outbox;
 use super::stderr::Tail;
-use crate::protocol::answer::Reply;
 use crate::protocol::lines::Lines;
 use crate::protocol::message::Message;
 use crate::protocol::request::{self, DISCOVER, INITIALIZE, Identity, Request};
+use crate::protocol::server_result::RawResult;
 use crate::protocol::{Decoder, Error, Item, Result, Status};
 use crate::sync::OnDrop;
+use crate::task::let_others_run;
 use crate::transport::exchange::{decode, receive};
 use crate::transport::legacy::{Channel, Inbox};
-use crate::transport::task::let_others_run;
 use crate::transport::{Context, Level, Notice, Sink};
 
 const READ_BYTES: usize = 64 * 1024;
@@ -27,7 +27,7 @@ const READ_BYTES: usize = 64 * 1024;
 struct Route {
     sink: Option<Sink>,
     /// The box keeps the channel small, which an idle subscription holds.
-    finish: oneshot::Sender<Result<Reply, Box<Error>>>,
+    finish: oneshot::Sender<Result<RawResult, Box<Error>>>,
     is_handshake: bool,
 }
 
@@ -80,11 +80,20 @@ impl Pipe {
         self.inbox.take();
     }
 
-    pub fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> impl Future<Output = Result<Reply>> {
+    pub fn exchange<'a>(
+        &'a self,
+        request: &'a Request,
+        sink: Option<&'a Sink>,
+    ) -> impl Future<Output = Result<RawResult>> {
         self.exchange_as(Some(&self.context.settings.identity), request, sink)
     }
 
-    async fn exchange_as(&self, identity: Option<&Identity>, request: &Request, sink: Option<&Sink>) -> Result<Reply> {
+    async fn exchange_as(
+        &self,
+        identity: Option<&Identity>,
+        request: &Request,
+        sink: Option<&Sink>,
+    ) -> Result<RawResult> {
         if let Some(cause) = &*self.cause_of_death.borrow() {
             return Err(cause.clone());
         }
@@ -186,7 +195,7 @@ impl OlderPipe {
 }
 
 impl Channel for OlderPipe {
-    fn call<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<Reply>> {
+    fn call<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<RawResult>> {
         Box::pin(self.0.exchange_as(None, request, sink))
     }
 

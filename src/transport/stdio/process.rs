@@ -15,7 +15,7 @@ use tokio::time::{sleep, timeout};
 use super::pipe::Pipe;
 use crate::os::{self, Child, Command, Exit};
 use crate::protocol::{Error, Result, Status};
-use crate::transport::task::{Task, contained, offload};
+use crate::task::{Task, contained, offload};
 use crate::transport::{Context, Level};
 
 /// How long the last output of a dying server may take. A grandchild can hold its pipes open for ever.

@@ -78,20 +78,20 @@ pub async fn by_size<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T +
 /// A value that many callers need and one task makes: a connection, a session, a token.
 ///
 /// The task outlives a caller who gives up, so a slow start is not begun again by each new caller.
-pub struct Flight<T>(RefCell<Option<Attempt<T>>>);
+pub struct SingleFlight<T>(RefCell<Option<Attempt<T>>>);
 
 struct Attempt<T> {
     outcome: Rc<SetOnce<Result<T>>>,
     _task: Task,
 }
 
-impl<T> Default for Flight<T> {
+impl<T> Default for SingleFlight<T> {
     fn default() -> Self {
         Self(RefCell::new(None))
     }
 }
 
-impl<T: Clone + 'static> Flight<T> {
+impl<T: Clone + 'static> SingleFlight<T> {
     /// The value, if it has been made.
     pub fn peek(&self) -> Option<T> {
         self.0.borrow().as_ref()?.outcome.get()?.as_ref().ok().cloned()

@@ -27,7 +27,7 @@ pub struct ServerInfo {
 }
 
 #[derive(Debug, Default, PartialEq)]
-pub struct Answer {
+pub struct ServerResult {
     /// Followed by a NUL. JSON holds no other.
     pub json: String,
     pub entries: Vec<Entry>,
@@ -48,7 +48,7 @@ pub struct InputRequest {
 }
 
 pub enum Parsed {
-    Complete(Answer),
+    Complete(ServerResult),
     InputRequired { requests: BTreeMap<String, InputRequest>, state: Option<Box<RawValue>> },
 }
 
@@ -109,13 +109,13 @@ where
 
 /// A request's result as the transport gives it.
 #[derive(Debug, PartialEq)]
-pub struct Reply {
+pub struct RawResult {
     pub json: String,
     /// What `parse` makes of it for `resources/read`, but for the JSON, if that is known already.
-    pub as_read: Option<Box<Answer>>,
+    pub as_read: Option<Box<ServerResult>>,
 }
 
-impl From<String> for Reply {
+impl From<String> for RawResult {
     fn from(json: String) -> Self {
         Self { json, as_read: None }
     }
@@ -123,7 +123,7 @@ impl From<String> for Reply {
 
 /// A shortcut for the usual response, one with a resource's contents: one pass instead of one to find the
 /// result and one to decode it. Gives the id, the result's JSON and the answer, or `None` for any other frame.
-pub(super) fn parse_read_response(frame: &str) -> Option<(&RawValue, &str, Answer)> {
+pub(super) fn parse_read_response(frame: &str) -> Option<(&RawValue, &str, ServerResult)> {
     #[derive(Deserialize)]
     #[serde(deny_unknown_fields)]
     struct Response<'a> {
@@ -145,18 +145,20 @@ pub(super) fn parse_read_response(frame: &str) -> Option<(&RawValue, &str, Answe
     let json = inside.get(inside.find('{')?..=inside.rfind('}')?)?;
     // serde also takes an array for a struct.
     let is_whole_result = !inside[..span(inside, json).start].contains('[');
-    Some((id, json, Answer::of_read(result).ok().filter(|_| is_whole_result)?))
+    Some((id, json, ServerResult::of_read(result).ok().filter(|_| is_whole_result)?))
 }
 
-pub fn parse(method: &str, Reply { mut json, as_read }: Reply) -> Result<Parsed> {
+pub fn parse(method: &str, RawResult { mut json, as_read }: RawResult) -> Result<Parsed> {
     let mut parsed = match (method, as_read) {
         (READ, Some(answer)) => Parsed::Complete(*answer),
-        (READ, None) => interpret(&json, Answer::of_read::<false>)?,
-        (CALL_TOOL | GET_PROMPT, _) => interpret(&json, |members| Answer::of_blocks(method, members))?,
-        (DISCOVER, _) => Parsed::Complete(Answer { server: Some(Box::new(server_info(&json)?)), ..Answer::default() }),
+        (READ, None) => interpret(&json, ServerResult::of_read::<false>)?,
+        (CALL_TOOL | GET_PROMPT, _) => interpret(&json, |members| ServerResult::of_blocks(method, members))?,
+        (DISCOVER, _) => {
+            Parsed::Complete(ServerResult { server: Some(Box::new(server_info(&json)?)), ..ServerResult::default() })
+        }
         _ => match listing_of(method) {
-            Some(listing) => interpret(&json, |members| Answer::of_page(listing, members, &json))?,
-            None => Parsed::Complete(Answer::default()),
+            Some(listing) => interpret(&json, |members| ServerResult::of_page(listing, members, &json))?,
+            None => Parsed::Complete(ServerResult::default()),
         },
     };
     if let Parsed::Complete(answer) = &mut parsed {
@@ -169,7 +171,7 @@ pub fn parse(method: &str, Reply { mut json, as_read }: Reply) -> Result<Parsed>
 
 fn interpret<'a, Contents: Deserialize<'a>>(
     json: &'a str,
-    complete: impl FnOnce(Members<'a, Contents>) -> Result<Answer>,
+    complete: impl FnOnce(Members<'a, Contents>) -> Result<ServerResult>,
 ) -> Result<Parsed> {
     let members: Members<Contents> = serde_json::from_str(json).map_err(malformed)?;
     match members.result_type.as_ref().map(|kind| &*kind.0) {
@@ -190,7 +192,7 @@ impl<Contents> Members<'_, Contents> {
     }
 }
 
-impl Answer {
+impl ServerResult {
     fn of_read<const STRICT: bool>(members: Members<'_, Contents<'_, STRICT>>) -> Result<Self> {
         let ttl = members.ttl();
         let entries = members.contents.ok_or_else(|| malformed("it has no contents"))?.converted;
