@@ -9,6 +9,8 @@ mod doorbell;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod platform;
+#[cfg(feature = "http")]
+mod proxy_settings;
 mod unload;
 
 use std::io;
@@ -19,6 +21,8 @@ pub use platform::{
     Beacon, Child, INHERITED_ENV, Output, Spawned, Stdin, Thread, defer_cancellation, detach_threads, on_fork_in_child,
     pin_library,
 };
+#[cfg(feature = "http")]
+pub use proxy_settings::ProxySettings;
 #[cfg(feature = "tls")]
 pub use unload::note_tls_key;
 pub use unload::on_unload;

@@ -85,6 +85,32 @@ class TestTheEnvironment:
         follow(https_url, *options)
         assert proxy.verbs() == set()
 
+    @pytest.mark.parametrize(
+        ("variables", "is_used"),
+        [
+            ({"http_proxy": "{url}", "NO_PROXY": "board.test:{port}"}, False),
+            ({"http_proxy": "{url}", "NO_PROXY": "board.test:1"}, True),
+            ({"http_proxy": "{url}", "NO_PROXY": "other.test *.TEST"}, False),
+            ({"http_proxy": "{url}", "NO_PROXY": "", "no_proxy": "*"}, False),
+            ({"http_proxy": "{url}", "NO_PROXY": "*", "no_proxy": "other.test"}, True),
+            ({"http_proxy": "{url}", "HTTP_PROXY": ""}, True),
+            ({"http_proxy": "", "HTTP_PROXY": "{url}"}, True),
+            ({"http_proxy": "{url}", "HTTP_PROXY": "unusable://", "ALL_PROXY": "unusable://"}, True),
+            ({"http_proxy": "{address}"}, True),
+            ({"https_proxy": "{url}"}, False),
+            ({"HTTP_PROXY": "{url}", "REQUEST_METHOD": "GET"}, False),
+            ({"http_proxy": "{url}", "REQUEST_METHOD": "GET"}, True),
+        ],
+        ids=str,
+    )
+    def test_its_variables_choose_the_way(self, tinyproxy, http_server, follow, monkeypatch, variables, is_used):
+        proxy = tinyproxy()
+        for name, value in variables.items():
+            address = proxy.url.removeprefix("http://")
+            monkeypatch.setenv(name, value.format(url=proxy.url, address=address, port=http_server.port))
+        follow(http_server.url)
+        assert proxy.verbs() == ({"POST"} if is_used else set())
+
     def test_the_option_overrides_it(self, tinyproxy, https_url, follow, monkeypatch):
         chosen, passed_over = tinyproxy(), tinyproxy()
         monkeypatch.setenv("HTTPS_PROXY", passed_over.url)
@@ -92,7 +118,7 @@ class TestTheEnvironment:
         follow(https_url, "--proxy", chosen.url)
         assert (chosen.verbs(), passed_over.verbs()) == ({"CONNECT"}, set())
 
-    @pytest.mark.parametrize("scheme", ["http", "socks5"], ids=["is down", "is of a kind that is not supported"])
+    @pytest.mark.parametrize("scheme", ["http", "socks5", "htp"], ids=["is down", "is not supported", "is misspelt"])
     def test_the_error_names_a_proxy_that(self, tinyproxy, http_server, monkeypatch, scheme):
         proxy = tinyproxy()
         proxy.kill()

@@ -29,7 +29,7 @@ pub fn describe(error: reqwest::Error) -> String {
 
 pub fn of_connection(endpoint: &Endpoint, error: reqwest::Error) -> Error {
     let mut origin = endpoint.url.origin().ascii_serialization();
-    origin.extend(endpoint.gateway.as_ref().map(|gateway| format!(" through the proxy {}", gateway.origin)));
+    origin.extend(endpoint.proxy.as_ref().map(|proxy| format!(" through the proxy {}", proxy.origin)));
     if let Some(ours) = causes(&error).find_map(|cause| cause.downcast_ref::<Error>()) {
         return ours.clone();
     }

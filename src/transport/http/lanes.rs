@@ -34,8 +34,9 @@ const IDLE_CONNECTIONS: usize = 16;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 // With these three, a peer that vanishes without a FIN is noticed within 50 s.
 const KEEPALIVE_IDLE: Duration = Duration::from_secs(20);
-const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(10);
-const KEEPALIVE_PROBES: u32 = 3;
+const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(30 / KEEPALIVE_PROBES as u64);
+/// hyper-util 0.1 does not set the count on Windows, which then sends 10 (see SIO_KEEPALIVE_VALS).
+const KEEPALIVE_PROBES: u32 = if cfg!(windows) { 10 } else { 3 };
 
 struct Lane {
     client: Client,
@@ -192,8 +193,8 @@ fn builder(endpoint: &Endpoint) -> ClientBuilder {
     let builder = builder.http2_initial_stream_window_size(STREAM_WINDOW);
     #[cfg(target_os = "linux")]
     let builder = builder.tcp_user_timeout(KEEPALIVE_IDLE + KEEPALIVE_INTERVAL * KEEPALIVE_PROBES);
-    match &endpoint.gateway {
-        Some(gateway) => builder.proxy(gateway.proxy.clone()),
+    match &endpoint.proxy {
+        Some(proxy) => builder.proxy(proxy.setting.clone()),
         None => builder.no_proxy(),
     }
 }

@@ -6,11 +6,13 @@ mod incoming;
 mod lanes;
 mod link;
 mod parcel;
+mod proxy;
 mod resolver;
 mod session;
 #[cfg(feature = "tls")]
 mod tls;
 mod token;
+mod url;
 
 use std::cell::Cell;
 use std::rc::Rc;
