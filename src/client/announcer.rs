@@ -127,7 +127,7 @@ impl Pending {
         for inlet in self.inlets.take() {
             inlet.is_pending.set(false);
             inlet.spill();
-            inlet.queue.stir();
+            inlet.queue.notify();
         }
     }
 }

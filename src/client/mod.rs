@@ -19,7 +19,7 @@ use tokio::sync::Notify;
 use self::announcer::Announcer;
 use self::cache::Cache;
 pub use self::listen::Subscription;
-pub use self::requests::{Asking, Query};
+pub use self::requests::Query;
 use crate::protocol::headers::Mirror;
 use crate::transport::{Context, Transport};
 

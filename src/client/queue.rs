@@ -80,9 +80,10 @@ pub enum Next {
     Ended(Arc<Error>),
 }
 
-pub trait Listener: Send + Sync {
-    /// `Queue::take` may have something new to say.
-    fn stir(self: Arc<Self>);
+/// Whoever takes the events out of a queue.
+pub trait Consumer: Send + Sync {
+    /// `Queue::take` may have something new to give.
+    fn notify(self: Arc<Self>);
 }
 
 /// How full a queue is.
@@ -104,7 +105,7 @@ pub struct Effort {
 #[derive(Default)]
 pub struct Queue {
     state: Mutex<State>,
-    listener: OnceLock<Weak<dyn Listener>>,
+    consumer: OnceLock<Weak<dyn Consumer>>,
 }
 
 #[derive(Default)]
@@ -185,8 +186,8 @@ impl State {
 }
 
 impl Queue {
-    pub fn set_listener(&self, listener: Weak<dyn Listener>) {
-        let _ = self.listener.set(listener);
+    pub fn set_consumer(&self, consumer: Weak<dyn Consumer>) {
+        let _ = self.consumer.set(consumer);
     }
 
     pub(super) fn push(&self, cue: Cue<&str>, detail: Detail, place: Place) {
@@ -212,9 +213,9 @@ impl Queue {
     }
 
     /// Tells the consumer to look.
-    pub(super) fn stir(&self) {
-        if let Some(listener) = self.listener.get().and_then(Weak::upgrade) {
-            listener.stir();
+    pub(super) fn notify(&self) {
+        if let Some(consumer) = self.consumer.get().and_then(Weak::upgrade) {
+            consumer.notify();
         }
     }
 
@@ -232,7 +233,7 @@ impl Queue {
         }
         state.events.shrink_to_fit();
         drop(state);
-        self.stir();
+        self.notify();
     }
 
     /// Replaces the backlog, and any other ending, with `ending`.

@@ -29,16 +29,15 @@ pub enum Query {
     Other(Request),
 }
 
-#[derive(Default)]
-pub struct Asking {
-    pub bypass_cache: bool,
-    pub on_progress: Option<Box<dyn Fn(Progress)>>,
-}
-
 impl Client {
     /// A request of the host's.
-    pub async fn ask(&self, query: Query, asking: Asking) -> Result<Arc<ServerResult>> {
-        let sink = asking.on_progress.map(|on_progress| -> Sink {
+    pub async fn ask(
+        &self,
+        query: Query,
+        bypass_cache: bool,
+        on_progress: Option<Box<dyn Fn(Progress)>>,
+    ) -> Result<Arc<ServerResult>> {
+        let sink = on_progress.map(|on_progress| -> Sink {
             Rc::new(move |notice| {
                 if let Notice::Progress(progress) = notice {
                     on_progress(progress);
@@ -50,7 +49,7 @@ impl Client {
                 if let Item::Resource(uri) = &item {
                     panic_point("task", uri);
                 }
-                let cached = self.cache().get(&item).filter(|_| !asking.bypass_cache);
+                let cached = self.cache().get(&item).filter(|_| !bypass_cache);
                 let outcome = match cached {
                     Some(answer) => Ok(answer),
                     None => self.fetch(&item, sink.as_ref()).await,

@@ -1,12 +1,17 @@
-//! Checking and copying what C passes in. Every pointer is NULL or what the header says that it is.
+//! Checking what C passes to an exported function, and turning it into Rust's types.
+//!
+//! The unsafe functions here rely on the header's contract: each pointer is NULL or what the header says that it is.
+//! Every mistake that can be detected becomes an error that names the argument.
 
 use std::ffi::{CStr, c_char, c_void};
 use std::mem::MaybeUninit;
 use std::time::Duration;
 use std::{ptr, slice};
 
-use super::status::MCP_FOREVER;
 use crate::protocol::{Error, Result, Status};
+
+/// As a timeout: wait for as long as it takes.
+pub const MCP_FOREVER: i32 = -1;
 
 /// No options struct will grow this large, so a larger size was never set.
 const LARGEST_OPTIONS: usize = 4096;
@@ -83,10 +88,14 @@ pub unsafe fn options<T>(options: *const T) -> Result<T> {
     Ok(unsafe { ours.assume_init() })
 }
 
-/// The number in an enum that came from C, which may be none of its values.
-pub fn number<Enum>(value: &MaybeUninit<Enum>) -> i32 {
+/// The number in an enum that came from C. It stands in `MaybeUninit` because C may pass a number that is none of the
+/// enum's values, which a Rust enum must never hold.
+///
+/// # Safety
+/// The bytes of `value` are initialised: C passed it as an argument, or it is a field of what [`options`] gave.
+pub unsafe fn number<Enum>(value: &MaybeUninit<Enum>) -> i32 {
     const { assert!(size_of::<Enum>() == size_of::<i32>()) };
-    // SAFETY: C passed an initialised int32_t.
+    // SAFETY: the caller's promise, and any four initialised bytes are an i32.
     unsafe { value.as_ptr().cast::<i32>().read() }
 }
 

@@ -4,8 +4,8 @@ use std::ffi::{c_char, c_void};
 use std::sync::Arc;
 
 use super::arguments::{self, User, or_default, timeout};
+use super::exported::text_or_null;
 use super::guard::quietly;
-use super::lent::text_or_null;
 use crate::host::{CANCELS, CallOptions, OnProgress};
 use crate::protocol::{Result, c_prose};
 

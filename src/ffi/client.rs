@@ -106,7 +106,7 @@ pub unsafe extern "C" fn mcp_config_servers(
     unsafe {
         export_to(out, null_mut(), err, || {
             let names = config::server_names(Path::new(text(path, "path")?)).map_err(Error::invalid)?;
-            Ok(mcp_result::lend(Arc::new(ServerResult::of_names(&names))).into_raw())
+            Ok(mcp_result::exported(Arc::new(ServerResult::of_names(&names))).into_raw())
         })
     }
 }

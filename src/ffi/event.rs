@@ -3,7 +3,7 @@
 use std::ffi::c_char;
 use std::ptr::null;
 
-use super::lent::{Lent, View, or_null};
+use super::exported::{Exported, View, or_null};
 use super::result::mcp_result;
 use super::status::mcp_error;
 use crate::client::queue::{Cue, Event};
@@ -37,12 +37,12 @@ pub struct mcp_event {
 }
 
 impl View for mcp_event {
-    type Owner = (Cue, Option<Lent<mcp_result>>, Option<Lent<mcp_error>>);
+    type Owner = (Cue, Option<Exported<mcp_result>>, Option<Exported<mcp_error>>);
 }
 
 impl mcp_event {
     #[inline]
-    pub(super) fn lend(Event { cue, detail }: Event) -> Lent<Self> {
+    pub(super) fn exported(Event { cue, detail }: Event) -> Exported<Self> {
         use mcp_event_kind::*;
         let (kind, uri) = match &cue {
             Cue::Changed(Item::Resource(uri)) => (MCP_EVENT_RESOURCE_UPDATED, uri.as_c_ptr()),
@@ -56,11 +56,11 @@ impl mcp_event {
         };
         let (result, error) = match detail.outcome {
             None => (None, None),
-            Some(Ok(answer)) => (Some(mcp_result::lend(answer)), None),
-            Some(Err(error)) => (None, Some(mcp_error::lend(&error))),
+            Some(Ok(answer)) => (Some(mcp_result::exported(answer)), None),
+            Some(Err(error)) => (None, Some(mcp_error::exported(&error))),
         };
         let view = Self { kind, uri, resync: detail.resync, result: or_null(&result), error: or_null(&error) };
-        Lent::new(view, (cue, result, error))
+        Exported::new(view, (cue, result, error))
     }
 }
 
@@ -68,12 +68,12 @@ impl mcp_event {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_event_retain(event: *const mcp_event) -> *mut mcp_event {
     // SAFETY: the header's contract.
-    unsafe { Lent::retain(event) }
+    unsafe { Exported::retain(event) }
 }
 
 /// Frees an event that the caller owns, with its result and its error unless they were retained. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_event_free(event: *mut mcp_event) {
     // SAFETY: the header's contract.
-    unsafe { Lent::release(event) }
+    unsafe { Exported::release(event) }
 }

@@ -5,7 +5,7 @@ use std::ptr::null;
 use std::sync::Arc;
 
 use super::arguments::{array, required, text};
-use super::lent::{Lent, View};
+use super::exported::{Exported, View};
 use crate::protocol::{Filter, Item, Listing, Result, Text};
 
 /// The lists and resources to follow. It never grows.
@@ -36,7 +36,7 @@ impl mcp_filter {
         }
     }
 
-    pub(super) fn lend(filter: Arc<Filter>) -> Lent<Self> {
+    pub(super) fn exported(filter: Arc<Filter>) -> Exported<Self> {
         let uris: Vec<*const c_char> = filter.uris().map(Text::as_c_ptr).collect();
         let view = Self {
             tools_list_changed: filter.contains(Item::List(Listing::Tools)),
@@ -45,7 +45,7 @@ impl mcp_filter {
             uris: if uris.is_empty() { null() } else { uris.as_ptr() },
             uri_count: uris.len(),
         };
-        Lent::new(view, (filter, uris))
+        Exported::new(view, (filter, uris))
     }
 }
 
@@ -55,5 +55,5 @@ impl mcp_filter {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_filter_free(filter: *mut mcp_filter) {
     // SAFETY: the header's contract.
-    unsafe { Lent::release(filter) }
+    unsafe { Exported::release(filter) }
 }

@@ -42,7 +42,7 @@ pub unsafe fn export(err: *mut *mut mcp_error, body: impl FnOnce() -> Result<(),
     };
     if !err.is_null() {
         // SAFETY: the caller's promise.
-        unsafe { err.write(error.map_or(null_mut(), |error| mcp_error::lend(&error).into_raw())) };
+        unsafe { err.write(error.map_or(null_mut(), |error| mcp_error::exported(&error).into_raw())) };
     }
     status
 }

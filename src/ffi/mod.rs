@@ -29,5 +29,5 @@ mod pump;
 mod watch;
 
 mod arguments;
+mod exported;
 mod guard;
-mod lent;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use super::arguments::{self, User, array, number, optional_text, or_default, text};
-use super::lent::text_or_null;
+use super::exported::text_or_null;
 use super::reply::mcp_reply;
 use crate::client::Limits;
 use crate::client::config::Server;
@@ -198,13 +198,15 @@ impl mcp_client_options {
 
     unsafe fn callbacks(&self) -> Result<Callbacks> {
         use mcp_callbacks::*;
-        let mode = match number(&self.callbacks) {
+        // SAFETY: the caller's promise that these options came from C.
+        let (mode, level) = unsafe { (number(&self.callbacks), number(&self.log_level)) };
+        let mode = match mode {
             mode if mode == MCP_CALLBACKS_THREADS as i32 => Mode::Threads,
             mode if mode == MCP_CALLBACKS_PUMP as i32 => Mode::Pump,
             mode if mode == MCP_CALLBACKS_INLINE as i32 => Mode::Inline,
             other => return Err(Error::invalid(format!("callbacks is {other}, which is no mcp_callbacks"))),
         };
-        let level = match number(&self.log_level) {
+        let level = match level {
             level if level == mcp_log_level::MCP_LOG_DEFAULT as i32 => Level::Info,
             level => [Level::Error, Level::Warn, Level::Info, Level::Debug]
                 .into_iter()

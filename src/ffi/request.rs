@@ -30,7 +30,7 @@ unsafe fn wait(
     unsafe {
         export_to(out, null_mut(), err, || {
             let answer = Call::wait(&CLIENTS.get(client.id)?, query()?, call_options(options)?)?;
-            Ok(mcp_result::lend(answer).into_raw())
+            Ok(mcp_result::exported(answer).into_raw())
         })
     }
 }
@@ -48,8 +48,8 @@ unsafe fn call_back(
         export(err, || {
             let (client, callback, user) = (CLIENTS.get(client.id)?, required(callback, "callback")?, User::new(user));
             let on_done = move |outcome: Result<_>| match outcome {
-                Ok(answer) => callback(user.get(), mcp_status::MCP_OK, mcp_result::lend(answer).as_ptr(), null()),
-                Err(error) => callback(user.get(), error.status.into(), null(), mcp_error::lend(&error).as_ptr()),
+                Ok(answer) => callback(user.get(), mcp_status::MCP_OK, mcp_result::exported(answer).as_ptr(), null()),
+                Err(error) => callback(user.get(), error.status.into(), null(), mcp_error::exported(&error).as_ptr()),
             };
             Ok(Call::call_back(&client, query()?, call_options(options)?, Box::new(on_done))?)
         })

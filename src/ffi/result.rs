@@ -4,7 +4,7 @@ use std::ffi::c_char;
 use std::ptr::{self, null};
 use std::sync::Arc;
 
-use super::lent::{Lent, View, text_or_null};
+use super::exported::{Exported, View, text_or_null};
 use crate::protocol::entry::Entry;
 use crate::protocol::server_result::{ServerInfo, ServerResult};
 
@@ -64,7 +64,7 @@ impl View for mcp_result {
 }
 
 impl mcp_result {
-    pub(super) fn lend(answer: Arc<ServerResult>) -> Lent<Self> {
+    pub(super) fn exported(answer: Arc<ServerResult>) -> Exported<Self> {
         let items: Vec<mcp_item> = answer.entries.iter().map(item).collect();
         let pointers: Vec<*const mcp_item> = items.iter().map(ptr::from_ref).collect();
         let server: Vec<mcp_server> = answer.server.as_deref().map(server).into_iter().collect();
@@ -74,7 +74,7 @@ impl mcp_result {
             is_error: answer.is_error,
             server: server.first().map_or(null(), ptr::from_ref),
         };
-        Lent::new(view, ResultOwner { answer, _items: items, _pointers: pointers, _server: server })
+        Exported::new(view, ResultOwner { answer, _items: items, _pointers: pointers, _server: server })
     }
 }
 
@@ -111,19 +111,19 @@ fn server(info: &ServerInfo) -> mcp_server {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_result_json(result: *const mcp_result) -> *const c_char {
     // SAFETY: the header's contract.
-    unsafe { Lent::owner(result) }.map_or(null(), |owner| owner.answer.json.as_ptr().cast())
+    unsafe { Exported::owner(result) }.map_or(null(), |owner| owner.answer.json.as_ptr().cast())
 }
 
 /// Makes a borrowed result the caller's to free, without a copy. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_result_retain(result: *const mcp_result) -> *mut mcp_result {
     // SAFETY: the header's contract.
-    unsafe { Lent::retain(result) }
+    unsafe { Exported::retain(result) }
 }
 
 /// Frees a result that the caller owns, with its items. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_result_free(result: *mut mcp_result) {
     // SAFETY: the header's contract.
-    unsafe { Lent::release(result) }
+    unsafe { Exported::release(result) }
 }

@@ -4,11 +4,8 @@ use std::ffi::{CStr, CString, c_char};
 use std::mem::MaybeUninit;
 
 use super::arguments::number;
-use super::lent::{Lent, View, text_or_null};
+use super::exported::{Exported, View, text_or_null};
 use crate::protocol::{Error, Status, c_prose};
-
-/// As a timeout: wait for as long as it takes.
-pub const MCP_FOREVER: i32 = -1;
 
 /// How a call or a subscription ended. The numbers never change.
 #[repr(i32)]
@@ -103,7 +100,7 @@ impl View for mcp_error {
 }
 
 impl mcp_error {
-    pub(super) fn lend(error: &Error) -> Lent<Self> {
+    pub(super) fn exported(error: &Error) -> Exported<Self> {
         let (message, data) = (c_prose(&error.message), error.data.as_deref().map(c_prose));
         let view = Self {
             status: error.status.into(),
@@ -114,7 +111,7 @@ impl mcp_error {
             retryable: error.retryable,
             retry_after_ms: error.retry_after.unwrap_or_default().as_millis().try_into().unwrap_or(i32::MAX),
         };
-        Lent::new(view, (message, data))
+        Exported::new(view, (message, data))
     }
 }
 
@@ -124,20 +121,22 @@ impl mcp_error {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_error_retain(error: *const mcp_error) -> *mut mcp_error {
     // SAFETY: the header's contract.
-    unsafe { Lent::retain(error) }
+    unsafe { Exported::retain(error) }
 }
 
 /// Frees an error that the caller owns. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_error_free(error: *mut mcp_error) {
     // SAFETY: the header's contract.
-    unsafe { Lent::release(error) }
+    unsafe { Exported::release(error) }
 }
 
 /// A status's name, such as "MCP_LOST", or "MCP_UNKNOWN". The text is static. Any thread.
 #[unsafe(no_mangle)]
-pub extern "C" fn mcp_status_name(status: MaybeUninit<mcp_status>) -> *const c_char {
-    let name = usize::try_from(number(&status)).ok().and_then(|index| NAMES.get(index));
+pub unsafe extern "C" fn mcp_status_name(status: MaybeUninit<mcp_status>) -> *const c_char {
+    // SAFETY: C passed it by value.
+    let number = unsafe { number(&status) };
+    let name = usize::try_from(number).ok().and_then(|index| NAMES.get(index));
     name.unwrap_or(&c"MCP_UNKNOWN").as_ptr()
 }
 

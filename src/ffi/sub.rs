@@ -11,8 +11,8 @@ use super::event::mcp_event;
 use super::filter::mcp_filter;
 use super::guard::{Failure, export, export_to, quietly};
 use super::status::{mcp_error, mcp_status};
-use crate::host::{CLIENTS, Call, Delivery, Listen, SUBS, Sub};
-use crate::protocol::Result;
+use crate::host::{CLIENTS, Call, Delivery, SUBS, Sub};
+use crate::protocol::{Error, Filter, Result};
 
 /// A subscription or a watch.
 #[repr(C)]
@@ -42,6 +42,15 @@ pub type mcp_event_fn = Option<
 /// Says that mcp_sub_next(sub, 0) may newly have something to say. It runs on any thread, and must not wait.
 pub type mcp_wake_fn = Option<unsafe extern "C" fn(user: *mut c_void)>;
 
+unsafe fn filter_to_listen_to(filter: *const mcp_filter) -> Result<Filter> {
+    // SAFETY: the header's contract.
+    let filter = unsafe { mcp_filter::read(filter) }?;
+    if filter.is_empty() {
+        return Err(Error::invalid("the filter is empty: ask for at least one list or URI"));
+    }
+    Ok(filter)
+}
+
 /// ---- Subscriptions ----
 ///
 /// Subscribes, and returns once the server has acknowledged: no change after that is missed in silence, so take the
@@ -63,7 +72,7 @@ pub unsafe extern "C" fn mcp_listen(
     unsafe {
         export_to(out, mcp_sub { id: 0 }, err, || {
             let client = CLIENTS.get(client.id)?;
-            let subscription = Call::wait(&client, Listen::new(mcp_filter::read(filter)?)?, call_options(options)?)?;
+            let subscription = Call::wait(&client, filter_to_listen_to(filter)?, call_options(options)?)?;
             Ok(mcp_sub { id: Sub::adopt(&client, subscription)? })
         })
     }
@@ -86,10 +95,10 @@ pub unsafe extern "C" fn mcp_listen_cb(
             let owner = Arc::clone(&client);
             let on_done = move |outcome: Result<_>| match outcome.and_then(|opened| Sub::adopt(&owner, opened)) {
                 Ok(id) => callback(user.get(), mcp_status::MCP_OK, &mcp_sub { id }, null()),
-                Err(error) => callback(user.get(), error.status.into(), null(), mcp_error::lend(&error).as_ptr()),
+                Err(error) => callback(user.get(), error.status.into(), null(), mcp_error::exported(&error).as_ptr()),
             };
-            let listen = Listen::new(mcp_filter::read(filter)?)?;
-            Ok(Call::call_back(&client, listen, call_options(options)?, Box::new(on_done))?)
+            let filter = filter_to_listen_to(filter)?;
+            Ok(Call::call_back(&client, filter, call_options(options)?, Box::new(on_done))?)
         })
     }
 }
@@ -112,7 +121,7 @@ pub unsafe extern "C" fn mcp_sub_next(
     // SAFETY: the header's contract.
     unsafe {
         export_to(out, null_mut(), err, || match SUBS.get(sub.id)?.next(timeout(timeout_ms)?)? {
-            Some(Delivery::Event(event)) => Ok(mcp_event::lend(event).into_raw()),
+            Some(Delivery::Event(event)) => Ok(mcp_event::exported(event).into_raw()),
             Some(Delivery::Ended(ending)) => Err(Failure::Error(ending)),
             None => Err(Failure::Nothing),
         })
@@ -137,10 +146,10 @@ pub unsafe extern "C" fn mcp_sub_next_cb(
             let (sub, callback, user) = (SUBS.get(sub.id)?, required(callback, "callback")?, User::new(user));
             Ok(sub.consume(Arc::new(move |delivery| match delivery {
                 Delivery::Event(event) => {
-                    callback(user.get(), mcp_status::MCP_OK, mcp_event::lend(event).as_ptr(), null())
+                    callback(user.get(), mcp_status::MCP_OK, mcp_event::exported(event).as_ptr(), null())
                 }
                 Delivery::Ended(error) => {
-                    callback(user.get(), error.status.into(), null(), mcp_error::lend(&error).as_ptr())
+                    callback(user.get(), error.status.into(), null(), mcp_error::exported(&error).as_ptr())
                 }
             }))?)
         })
@@ -189,7 +198,7 @@ pub unsafe extern "C" fn mcp_sub_honored(
     err: *mut *mut mcp_error,
 ) -> mcp_status {
     // SAFETY: the header's contract.
-    unsafe { export_to(out, null_mut(), err, || Ok(mcp_filter::lend(SUBS.get(sub.id)?.honored()?).into_raw())) }
+    unsafe { export_to(out, null_mut(), err, || Ok(mcp_filter::exported(SUBS.get(sub.id)?.honored()?).into_raw())) }
 }
 
 /// The listen request's JSON-RPC id, which is stamped on the stream's frames. 0 for a watch, and for a handle that is

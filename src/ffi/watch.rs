@@ -114,7 +114,7 @@ pub unsafe extern "C" fn mcp_watch_polled(
     err: *mut *mut mcp_error,
 ) -> mcp_status {
     // SAFETY: the header's contract.
-    unsafe { export_to(out, null_mut(), err, || Ok(mcp_filter::lend(SUBS.get(watch.id)?.polled()?).into_raw())) }
+    unsafe { export_to(out, null_mut(), err, || Ok(mcp_filter::exported(SUBS.get(watch.id)?.polled()?).into_raw())) }
 }
 
 /// Says "the network is back": each of the client's watches that is backing off tries at once. Any thread; never waits.

@@ -9,6 +9,7 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use super::dispatch::{Job, Turn};
+use super::operation::Operation;
 use super::scope::{Member, Membership};
 use super::signal::Signal;
 use super::{CLIENTS, Client, Scope, callback};
@@ -26,14 +27,6 @@ pub struct CallOptions {
     pub cancel: Option<Arc<Scope>>,
     pub bypass_cache: bool,
     pub on_progress: Option<OnProgress>,
-}
-
-/// What a call does on the I/O thread.
-pub trait Operation: Send + 'static {
-    type Output: Send + 'static;
-
-    fn run(self, client: Rc<client::Client>, asking: client::Asking) -> impl Future<Output = Result<Self::Output>>;
-    fn timed_out(client: &client::Client, waited: Duration) -> Error;
 }
 
 enum News<T> {
@@ -159,7 +152,7 @@ impl<T: Send + 'static> Call<T> {
             let call = Arc::clone(&self);
             Box::new(move |progress| call.note_progress(progress))
         });
-        let running = contained(operation.run(Rc::clone(&client), client::Asking { bypass_cache, on_progress }));
+        let running = contained(operation.run(Rc::clone(&client), bypass_cache, on_progress));
         let outcome = match limit {
             Some(limit) => timeout(limit, running).await.unwrap_or_else(|_| Err(Op::timed_out(&client, limit))),
             None => running.await,

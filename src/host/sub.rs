@@ -10,9 +10,9 @@ use super::client::deadline_after;
 use super::dispatch::{self, Dispatcher, Turn};
 use super::scope::{Member, Membership};
 use super::signal::Signal;
-use super::sub_callbacks::{Consumer, Wake};
+use super::sub_callbacks::{EventCallback, Wake};
 use super::{CLIENTS, Client, SUBS, Scope, callback};
-use crate::client::queue::{Event, Listener, Next, Queue};
+use crate::client::queue::{Consumer, Event, Next, Queue};
 use crate::client::{Subscription, watch};
 use crate::protocol::{Error, Filter, Result};
 use crate::sync::lock;
@@ -47,7 +47,7 @@ pub struct Sub {
     pub(super) scope: Arc<Scope>,
     /// The waits made inside its callback.
     pub(super) waits: Arc<Scope>,
-    pub(super) consumer: Consumer,
+    pub(super) consumer: EventCallback,
     pub(super) wake: Wake,
     pub(super) turn: Turn,
 }
@@ -84,11 +84,11 @@ impl Sub {
             signal: Arc::default(),
             scope: Arc::default(),
             waits: Arc::default(),
-            consumer: Consumer::default(),
+            consumer: EventCallback::default(),
             wake: Wake::default(),
             turn: Turn::default(),
         });
-        sub.queue.set_listener(Arc::downgrade(&sub) as Weak<dyn Listener>);
+        sub.queue.set_consumer(Arc::downgrade(&sub) as Weak<dyn Consumer>);
         SUBS.insert(sub.handle, Arc::clone(&sub));
         let mut in_client = lock(&sub.in_client);
         *in_client = client.scope.join(Arc::downgrade(&sub));
@@ -197,7 +197,7 @@ impl Sub {
             let in_client = lock(&sub.in_client).take();
             drop(in_client);
         });
-        Arc::clone(&self).stir();
+        Arc::clone(&self).notify();
         self.wake.retire();
         drop(closing);
     }
@@ -211,8 +211,8 @@ impl Member for Sub {
     }
 }
 
-impl Listener for Sub {
-    fn stir(self: Arc<Self>) {
+impl Consumer for Sub {
+    fn notify(self: Arc<Self>) {
         self.signal.raise();
         self.wake.ring(&self);
         if self.consumer.is_present() {

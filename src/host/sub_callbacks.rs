@@ -15,9 +15,9 @@ pub type OnWake = Box<dyn Fn() + Send + Sync>;
 
 /// The callback, from its registration until its last call is over.
 #[derive(Default)]
-pub struct Consumer(Mutex<Option<(OnEvent, Membership)>>);
+pub struct EventCallback(Mutex<Option<(OnEvent, Membership)>>);
 
-impl Consumer {
+impl EventCallback {
     pub fn is_present(&self) -> bool {
         lock(&self.0).is_some()
     }

@@ -13,7 +13,7 @@ use super::ITEMS;
 use super::server::{Server, item};
 use crate::client::queue::{Cue, Event, Next};
 use crate::client::watch::{Edit, Options, Shared};
-use crate::client::{Asking, Client, Limits, Query};
+use crate::client::{Client, Limits, Query};
 use crate::protocol::request::{Identity, Object};
 use crate::protocol::server_result::ServerResult;
 use crate::protocol::{Error, Filter, Item, Result, Status};
@@ -131,7 +131,7 @@ impl Consumer {
     /// Through the cache, and until there is an answer.
     async fn read(&self, item: &Item) -> u8 {
         loop {
-            let outcome = self.client.ask(Query::Item(item.clone()), Asking::default()).await;
+            let outcome = self.client.ask(Query::Item(item.clone()), false, None).await;
             match value_of(outcome.as_deref()) {
                 Some(value) => return value,
                 None => sleep(Duration::from_millis(100)).await,

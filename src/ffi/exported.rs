@@ -1,4 +1,7 @@
-//! Structs that C reads: each is counted, and keeps alive what its pointers point into.
+//! The structs that the library allocates and C reads: results, events, errors and filters.
+//!
+//! Each is a *view*, whose fields are C pointers, stored beside an *owner*, the Rust data that they point into. The
+//! pair is reference-counted, so the `_retain` functions copy nothing, and the `_free` functions drop a count.
 
 use std::ffi::{CString, c_char};
 use std::ptr::null;
@@ -16,10 +19,11 @@ struct Allocation<V: View> {
     owner: V::Owner,
 }
 
-pub struct Lent<V: View>(Arc<Allocation<V>>);
+/// One counted reference to a view and its owner.
+pub struct Exported<V: View>(Arc<Allocation<V>>);
 
-impl<V: View> Lent<V> {
-    /// The pointers in `view` lead into heap memory that `owner` holds, so moving `owner` leaves them good.
+impl<V: View> Exported<V> {
+    /// The pointers in `view` lead into heap memory that `owner` holds, so they stay valid when `owner` moves.
     #[inline]
     pub fn new(view: V, owner: V::Owner) -> Self {
         Self(Arc::new(Allocation { view, owner }))
@@ -33,7 +37,7 @@ impl<V: View> Lent<V> {
         Arc::into_raw(self.0).cast_mut().cast()
     }
 
-    /// Here and below, `view` is NULL or came from a `Lent` that is still alive.
+    /// Here and below, `view` is NULL or came from an `Exported` that is still alive.
     pub unsafe fn owner<'a>(view: *const V) -> Option<&'a V::Owner> {
         // SAFETY: the caller's promise.
         unsafe { view.cast::<Allocation<V>>().as_ref() }.map(|allocation| &allocation.owner)
@@ -56,8 +60,8 @@ impl<V: View> Lent<V> {
     }
 }
 
-pub fn or_null<V: View>(lent: &Option<Lent<V>>) -> *const V {
-    lent.as_ref().map_or(null(), Lent::as_ptr)
+pub fn or_null<V: View>(exported: &Option<Exported<V>>) -> *const V {
+    exported.as_ref().map_or(null(), Exported::as_ptr)
 }
 
 pub fn text_or_null(text: &Option<CString>) -> *const c_char {
