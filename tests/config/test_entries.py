@@ -88,6 +88,14 @@ def test_a_projects_file_knows_its_folder_and_runs_the_command_there(launch, tmp
     assert seen.cwd == f"{tmp_path}/shop"
 
 
+@pytest.mark.parametrize("file", ["home/.cursor/mcp.json", "home/.mcp.json", "link/.cursor/mcp.json"])
+def test_the_home_folder_is_never_taken_for_a_project(entry, tmp_path, file):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "link").symlink_to("home")
+    with fails(Status.INVALID, "${workspaceFolder}"):
+        Client.config(entry(file=file, command="server", args=["${workspaceFolder}"]))
+
+
 @pytest.mark.parametrize("file", ["shop/servers.json", "shop/.vscode/mcp.json"])
 def test_a_relative_cwd_starts_from_the_file_not_from_the_host(launch, tmp_path, file):
     (tmp_path / "shop/data").mkdir(parents=True)

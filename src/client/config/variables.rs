@@ -43,7 +43,13 @@ impl Variables {
         if in_editor_folder {
             base.pop();
         }
-        Ok(Self { base, in_project: at_project_root || in_editor_folder, allowance: Cell::new(MAX_BYTES) })
+        // ~/.cursor/mcp.json applies to every project, and a file server must not be handed the home folder.
+        let is_home = env::home_dir().is_some_and(|home| home.canonicalize().ok() == base.canonicalize().ok());
+        Ok(Self {
+            base,
+            in_project: (at_project_root || in_editor_folder) && !is_home,
+            allowance: Cell::new(MAX_BYTES),
+        })
     }
 
     pub fn workspace(&self) -> Option<&Path> {
