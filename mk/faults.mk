@@ -8,6 +8,7 @@ TESTS += test-faults test-limits
 .SECONDEXPANSION:
 test-faults test-limits soak: lib $$(VENV_READY)
 test-faults soak: server-rust
+test-limits: servers
 
 # A process for each file: most of their time is spent waiting.
 FAULT_FILES := $(wildcard tests/faults/*.py)

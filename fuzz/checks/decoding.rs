@@ -5,9 +5,9 @@
 use serde_json::Value;
 use serde_json::value::RawValue;
 
+use crate::protocol::era::{Era, InitializeResult, LEGACY};
 use crate::protocol::message::{self, Message};
 use crate::protocol::request::{CALL_TOOL, DISCOVER, GET_PROMPT, READ};
-use crate::protocol::revision::{Age, Greeting};
 use crate::protocol::server_result::{self, Parsed, RawResult, ServerResult};
 use crate::protocol::{Decoder, Item, Listing, Result, headers};
 
@@ -20,7 +20,7 @@ pub fn check(input: &[u8]) {
             match message {
                 Message::Changed { .. } => check_twins(frame, next_frame),
                 Message::Response { outcome: Ok(reply), .. } => check_result(&reply.json),
-                Message::Response { outcome: Err(error), .. } => drop(Age::discovered(Err(*error))),
+                Message::Response { outcome: Err(error), .. } => drop(Era::shown_by(&error)),
                 _ => {}
             }
         }
@@ -87,8 +87,8 @@ fn decode_every_way<'a>(seasoned: &mut Decoder, frame: &'a [u8]) -> Vec<Message<
 }
 
 fn check_result(json: &str) {
-    drop(Age::discovered(Ok(json.to_owned().into())));
-    drop(Greeting::parse(json.to_owned()));
+    drop(Era::discovered(json));
+    drop(InitializeResult::parse(json.to_owned(), LEGACY[0]));
     for method in [DISCOVER, READ, CALL_TOOL, GET_PROMPT] {
         read_as(method, json);
     }

@@ -12,7 +12,7 @@ use tokio::time::sleep;
 use super::Client;
 use super::announcer::Inlet;
 use super::queue::{Load, Queue};
-use crate::protocol::request::{IfOlder, Request};
+use crate::protocol::request::{IfLegacy, Request};
 use crate::protocol::{Error, Filter, Item, Result, Status, panic_point};
 use crate::sync::OnDrop;
 use crate::task::{Task, contained};
@@ -45,7 +45,7 @@ impl Client {
     pub(super) async fn follow(
         self: &Rc<Self>,
         filter: Arc<Filter>,
-        if_older: IfOlder,
+        if_legacy: IfLegacy,
         follower: Rc<impl Follower>,
     ) -> Error {
         let is_acknowledged = Rc::new(Cell::new(false));
@@ -71,8 +71,11 @@ impl Client {
             }
         });
         let _gap = OnDrop::new(|| self.cache.borrow_mut().note_gap(&filter));
-        let request = Request::listen(Arc::clone(&filter), if_older);
-        let ending = match (contained(self.transport.exchange(&request, Some(&sink))).await, is_acknowledged.get()) {
+        let mut request = Request::listen(Arc::clone(&filter), if_legacy);
+        let ending = match (
+            contained(self.send(&mut request, Some(&sink), || is_acknowledged.get())).await,
+            is_acknowledged.get(),
+        ) {
             (Ok(_), true) => Error::new(Status::Closed, "the server ended the subscription"),
             (Ok(_), false) => Error::new(Status::Closed, "the server ended the subscription without acknowledging it"),
             (Err(error), true) if !matches!(error.status, Status::Closed | Status::Internal) => {
@@ -155,7 +158,7 @@ impl Feed {
     }
 
     async fn run(self: Rc<Self>, filter: Arc<Filter>) {
-        let ending = self.client.follow(filter, IfOlder::Refuse, Rc::clone(&self)).await;
+        let ending = self.client.follow(filter, IfLegacy::Refuse, Rc::clone(&self)).await;
         self.inlet.spill();
         self.end(ending, usize::MAX);
     }

@@ -4,8 +4,10 @@ mod announcer;
 mod cache;
 pub mod config;
 mod listen;
+mod lists;
 pub mod queue;
 mod requests;
+mod send;
 #[cfg(test)]
 mod simulation;
 pub mod watch;

@@ -1,8 +1,7 @@
-//! Requests from start to answer: the cache, a list's pages, a tool's headers, and rounds of input.
+//! Requests from start to answer: the cache, and rounds of input.
 
-use std::borrow::Cow;
 use std::cell::RefMut;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -10,17 +9,14 @@ use serde_json::value::RawValue;
 
 use super::Client;
 use super::cache::Cache;
-use crate::protocol::entry::{Entry, MOST_ENTRIES, TOO_MANY, malformed};
-use crate::protocol::headers::{Mirror, mirrors};
 use crate::protocol::message::Progress;
-use crate::protocol::request::{CALL_TOOL, Object, READ, Request, raw};
+use crate::protocol::request::{Object, READ, Request, raw};
 use crate::protocol::server_result::{self, InputRequest, Parsed, ServerResult};
-use crate::protocol::{Error, Item, Listing, Result, Status, code, excerpt, panic_point};
+use crate::protocol::{Error, Item, Result, Status, excerpt, panic_point};
 use crate::sync::OnDrop;
 use crate::task::by_size;
-use crate::transport::{Level, Notice, Sink};
+use crate::transport::{Notice, Sink};
 
-const MOST_PAGES: usize = 20_000;
 const MOST_INPUT_ROUNDS: usize = 10;
 
 pub enum Query {
@@ -57,7 +53,7 @@ impl Client {
                 self.tell_watches(&item, &outcome);
                 outcome
             }
-            Query::Other(request) => Box::pin(self.send(request, sink.as_ref())).await.map(Arc::new),
+            Query::Other(request) => Box::pin(self.complete(request, sink.as_ref())).await.map(Arc::new),
         };
         // Events that came before the answer are there for the host when it has the answer.
         self.announcer.announce_now();
@@ -80,76 +76,11 @@ impl Client {
         Ok(answer)
     }
 
-    async fn send(&self, request: Request, sink: Option<&Sink>) -> Result<ServerResult> {
-        if request.method != CALL_TOOL {
-            return self.complete(request, sink).await;
-        }
-        match self.complete(self.with_headers(request.clone()), sink).await {
-            // Refused before the tool ran: it was never listed, or its schema has changed.
-            Err(mismatch) if mismatch.rpc_code == code::HEADER_MISMATCH => {
-                self.fetch(&Item::List(Listing::Tools), None).await.map_err(|_| mismatch)?;
-                self.complete(self.with_headers(request), sink).await
-            }
-            outcome => outcome,
-        }
-    }
-
-    fn with_headers(&self, mut request: Request) -> Request {
-        let mirrors = self.mirrors.borrow();
-        let of_tool = request.subject().and_then(|tool| mirrors.get(&tool));
-        if let (Some(mirrors), Some(arguments)) = (of_tool, request.params.get("arguments")) {
-            request.headers = mirrors.iter().filter_map(|mirror| mirror.header(arguments)).collect();
-        }
-        request
-    }
-
-    async fn list(&self, listing: Listing, sink: Option<&Sink>) -> Result<ServerResult> {
-        let method = listing.method();
-        let (mut pages, mut cursors, mut bytes, mut entries) = (Vec::new(), HashSet::new(), 0, 0);
-        let mut request = Request::new(method);
-        loop {
-            let mut page = self.complete(request, sink).await?;
-            bytes += page.json.len();
-            entries += page.entries.len();
-            if entries > MOST_ENTRIES {
-                return Err(malformed(TOO_MANY));
-            }
-            let cursor = page.next_cursor.take();
-            pages.push(page);
-            let Some(cursor) = cursor else { break };
-            if pages.len() == MOST_PAGES || bytes > self.context.settings.max_message_bytes {
-                let message =
-                    format!("{method} has over {MOST_PAGES} pages, or is longer in all than max_message_bytes");
-                return Err(Error::new(Status::Limit, message));
-            }
-            request = Request::new(method).with("cursor", &cursor);
-            if let Some(cursor) = cursors.replace(cursor) {
-                let cursor = self.context.secrets.borrow().hide(&cursor);
-                return Err(Error::protocol(format!("{method} never ends: the cursor `{}` repeats", excerpt(&cursor))));
-            }
-        }
-        let has_mirrors = listing == Listing::Tools && self.transport.mirrors_arguments();
-        let joining = move || {
-            let mirrors = if has_mirrors { mirrors_by_tool(&pages) } else { HashMap::new() };
-            let keep = |tool: &Entry| mirrors.is_empty() || !matches!(mirrors.get(&*name_of(tool)), Some(Err(_)));
-            ServerResult::join(listing, pages, keep).map(|list| (list, mirrors))
-        };
-        let (list, mirrors) = by_size(bytes, joining).await??;
-        if has_mirrors {
-            for (tool, why) in mirrors.iter().filter_map(|(tool, mirrors)| Some((tool, mirrors.as_ref().err()?))) {
-                self.context.log(Level::Warn, format_args!("the tool `{tool}` is left out: {why}"));
-            }
-            self.mirrors
-                .replace(mirrors.into_iter().filter_map(|(tool, mirrors)| Some((tool, mirrors.ok()?))).collect());
-        }
-        Ok(list)
-    }
-
     /// Sends a request, and again with the host's input for as long as the server asks for more.
-    async fn complete(&self, mut request: Request, sink: Option<&Sink>) -> Result<ServerResult> {
+    pub(super) async fn complete(&self, mut request: Request, sink: Option<&Sink>) -> Result<ServerResult> {
         request.wants_progress = sink.is_some();
         for round in 0..=MOST_INPUT_ROUNDS {
-            let reply = self.transport.exchange(&request, sink).await.map_err(|error| interpret(&request, error))?;
+            let reply = self.send(&mut request, sink, || false).await?;
             let method = request.method.clone();
             let work = if reply.as_read.is_some() && method == READ { 0 } else { reply.json.len() };
             let (requests, state) = match by_size(work, move || server_result::parse(&method, reply)).await?? {
@@ -180,27 +111,5 @@ impl Client {
             responses.insert(key.into(), response.map_err(|cause| Error::invalid(cause.to_string()))?);
         }
         Ok((!responses.is_empty()).then(|| raw(&responses)))
-    }
-}
-
-/// For each tool that marks any argument: its mirrors, or why the spec has us leave it out of the list.
-fn mirrors_by_tool(pages: &[ServerResult]) -> HashMap<String, Result<Vec<Mirror>, String>> {
-    let of_tool = |tool: &Entry| mirrors(&tool.schema_json.as_deref().unwrap_or_default().to_string_lossy());
-    let tools = pages.iter().flat_map(|page| &page.entries).map(|tool| (tool, of_tool(tool)));
-    let marking = tools.filter(|(_, mirrors)| !mirrors.as_ref().is_ok_and(Vec::is_empty));
-    marking.map(|(tool, mirrors)| (name_of(tool).into_owned(), mirrors)).collect()
-}
-
-fn name_of(tool: &Entry) -> Cow<'_, str> {
-    tool.name.as_deref().unwrap_or_default().to_string_lossy()
-}
-
-fn interpret(request: &Request, error: Error) -> Error {
-    let is_missing = matches!(error.rpc_code, code::INVALID_PARAMS | code::RESOURCE_NOT_FOUND);
-    match error.status {
-        Status::Rejected if is_missing && request.method == READ => error.recast(Status::NotFound),
-        // Only a subscription can end gracefully without a result.
-        Status::Closed => error.recast(Status::Lost),
-        _ => error,
     }
 }

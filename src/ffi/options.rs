@@ -11,8 +11,8 @@ use super::reply::mcp_reply;
 use crate::client::Limits;
 use crate::client::config::Server;
 use crate::host::{Callbacks, Config, Mode};
+use crate::protocol::era::Era;
 use crate::protocol::request::{Identity, object};
-use crate::protocol::revision::Age;
 use crate::protocol::{Error, Result, c_prose};
 use crate::transport::{Endpoint, Level, Network, Settings, stdio};
 
@@ -159,6 +159,7 @@ impl mcp_client_options {
                     headers.extend(ours);
                     let network = Network {
                         proxy: optional_text(self.proxy, "proxy")?.map(String::from),
+                        prefers_sse: false,
                         ca_file: path(self.ca_file, "ca_file")?,
                         cert_file: path(self.cert_file, "cert_file")?,
                         key_file: path(self.key_file, "key_file")?,
@@ -191,7 +192,7 @@ impl mcp_client_options {
         let (name, version) = (name.unwrap_or("mcp-listen"), version.unwrap_or(env!("CARGO_PKG_VERSION")));
         Ok(Settings {
             identity: Identity::new(name, version, &object(capabilities, "capabilities_json")?),
-            pinned: revision.map(Age::pinned).transpose()?,
+            pinned: revision.map(Era::pinned).transpose()?,
             max_message_bytes: or_default(self.max_message_bytes, 256 << 20),
         })
     }

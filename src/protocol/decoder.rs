@@ -34,7 +34,7 @@ impl Decoder {
 
     fn decode_misfit<'a>(&mut self, frame: &'a str, deliver: &mut dyn FnMut(Message<'a>)) -> Result<()> {
         let Some((id, json, answer)) = parse_read_response(frame) else { return self.decode_in_full(frame, deliver) };
-        deliver(read_response(our_id(id), with_room_for_nul(json.into()), answer));
+        deliver(read_response(our_id(id.get()), with_room_for_nul(json.into()), answer));
         Ok(())
     }
 
@@ -68,7 +68,7 @@ impl Decoder {
             String::from_utf8(frame).map_err(|cause| (Box::new(unreadable(cause.utf8_error())), cause.into_bytes()))?;
         if let Some((id, json, answer)) = parse_read_response(&frame) {
             // The result takes over the frame's memory, and keeps room for a NUL.
-            let (id, json) = (our_id(id), span(&frame, json));
+            let (id, json) = (our_id(id.get()), span(&frame, json));
             frame.truncate(json.end);
             frame.drain(..json.start);
             // glibc keeps for reuse only blocks up to the largest that was freed. Were each shrunk first, every large read

@@ -6,7 +6,6 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// JSON-RPC error codes that change what we do.
 pub mod code {
-    pub const INVALID_REQUEST: i32 = -32600;
     pub const METHOD_NOT_FOUND: i32 = -32601;
     pub const INVALID_PARAMS: i32 = -32602;
     pub const INTERNAL: i32 = -32603;
@@ -43,10 +42,8 @@ pub struct Error {
     pub data: Option<String>,
     pub retryable: bool,
     pub retry_after: Option<Duration>,
-    /// The server's error named our request, so the server understood it.
-    pub echoed_id: bool,
-    /// An older server turned the request away unread, because its session is gone.
-    pub session_expired: bool,
+    /// The `WWW-Authenticate` value of a 401 or a 403.
+    pub challenge: Option<Box<str>>,
 }
 
 impl std::fmt::Display for Error {
@@ -67,8 +64,7 @@ impl Error {
             data: None,
             retryable: matches!(status, Status::Timeout | Status::Closed | Status::Lost | Status::Unreachable),
             retry_after: None,
-            echoed_id: false,
-            session_expired: false,
+            challenge: None,
         }
     }
 

@@ -19,6 +19,10 @@ pub enum Listing {
 impl Listing {
     pub const WATCHABLE: [Self; 3] = [Self::Tools, Self::Prompts, Self::Resources];
 
+    pub fn of_method(method: &str) -> Option<Self> {
+        Self::WATCHABLE.into_iter().chain([Self::Templates]).find(|listing| listing.method() == method)
+    }
+
     pub fn method(self) -> &'static str {
         match self {
             Self::Tools => "tools/list",

@@ -35,19 +35,38 @@ pub enum Message<'a> {
         token: u64,
         progress: Progress,
     },
+    /// The id is JSON. A modern server names a request of ours, and a legacy one a request of its own.
     Cancelled {
-        id: u64,
+        id: String,
     },
     Response {
         id: Option<u64>,
         outcome: Result<RawResult, Box<Error>>,
     },
-    /// From an older server. The id and the params are JSON.
+    /// From a legacy server. The id and the params are JSON.
     Request {
         id: String,
         method: String,
         params: String,
     },
+    /// A frame that could not be decoded.
+    Unreadable {
+        was: Was,
+        error: Box<Error>,
+    },
+}
+
+/// What a frame that cannot be decoded was meant to be, as far as that shows. It decides who is told.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Was {
+    Response(u64),
+    /// Of this subscription, or of any.
+    #[allow(dead_code)]
+    Event(Option<u64>),
+    /// Any message, or several.
+    Unknown,
+    /// No message at all, such as a line of a log.
+    Noise,
 }
 
 impl Message<'_> {
@@ -64,6 +83,7 @@ impl Message<'_> {
             Self::Cancelled { id } => Message::Cancelled { id },
             Self::Response { id, outcome } => Message::Response { id, outcome },
             Self::Request { id, method, params } => Message::Request { id, method, params },
+            Self::Unreadable { was, error } => Message::Unreadable { was, error },
         }
     }
 }
@@ -103,7 +123,7 @@ struct StreamParams<'a> {
 
 impl StreamParams<'_> {
     fn subscription(&self) -> Option<u64> {
-        self.meta.as_ref()?.subscription.map(our_id)
+        self.meta.as_ref()?.subscription.map(|id| our_id(id.get()))
     }
 }
 
@@ -153,8 +173,8 @@ struct RpcError<'a> {
 }
 
 /// Our ids are small integers, which may come back as `1.0` or `"1"`.
-pub(super) fn our_id(id: &RawValue) -> u64 {
-    let digits = id.get().trim_matches('"');
+pub fn our_id(json: &str) -> u64 {
+    let digits = json.trim_matches('"');
     let whole = || digits.parse().ok().filter(|number: &f64| number.fract() == 0.0).map(|number| number as u64);
     digits.parse().ok().or_else(whole).unwrap_or(0)
 }
@@ -184,7 +204,7 @@ pub fn parse(json: &str) -> Result<Option<Message<'_>>> {
                 (None, Some(result)) => Ok(result.get().to_owned().into()),
                 (None, None) => return Err(unreadable("it has no method, result or error")),
             };
-            Ok(Some(Message::Response { id: id.map(our_id), outcome }))
+            Ok(Some(Message::Response { id: id.map(|id| our_id(id.get())), outcome }))
         }
     }
 }
@@ -225,12 +245,13 @@ fn notification<'a>(method: &str, params: &'a str) -> Result<Option<Message<'a>>
         }
         "notifications/cancelled" => {
             let params = serde_json::from_str::<CancelledParams>(params).ok();
-            Ok(params.map(|params| Message::Cancelled { id: our_id(params.request_id) }))
+            let id = params.map(|params| params.request_id.get()).filter(|id| id.len() <= LONGEST_ID);
+            Ok(id.map(|id| Message::Cancelled { id: id.into() }))
         }
         "notifications/progress" => Ok(serde_json::from_str::<ProgressParams>(params).ok().map(|params| {
             let message = params.message.map(|message| abridged(message.0.into_owned()));
             let progress = Progress { progress: params.progress, total: params.total, message };
-            Message::Progress { token: our_id(params.progress_token), progress }
+            Message::Progress { token: our_id(params.progress_token.get()), progress }
         })),
         _ => Ok(None),
     }

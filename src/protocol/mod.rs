@@ -3,6 +3,7 @@
 pub mod backoff;
 mod decoder;
 pub mod entry;
+pub mod era;
 mod error;
 mod filter;
 pub mod headers;
@@ -11,7 +12,7 @@ pub mod lines;
 pub mod message;
 mod mould;
 pub mod request;
-pub mod revision;
+pub mod resend;
 mod secrets;
 pub mod server_result;
 pub mod sse;
@@ -20,6 +21,7 @@ mod text;
 pub use decoder::Decoder;
 pub use error::{Error, Result, Status, code};
 pub use filter::{Filter, Item, Listing};
+pub use resend::{Failure, Fate};
 pub use secrets::Secrets;
 pub use text::{Text, abridged, c_prose, excerpt, parents};
 

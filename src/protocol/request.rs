@@ -8,12 +8,15 @@ use serde::Serialize;
 use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::revision::CURRENT;
-use super::{Error, Filter, Item, Result};
+use super::era::MODERN;
+use super::{Error, Filter, Item, Listing, Result};
 
 pub const LISTEN: &str = "subscriptions/listen";
 pub const DISCOVER: &str = "server/discover";
 pub const INITIALIZE: &str = "initialize";
+pub const PING: &str = "ping";
+pub const SUBSCRIBE: &str = "resources/subscribe";
+pub const UNSUBSCRIBE: &str = "resources/unsubscribe";
 pub const READ: &str = "resources/read";
 pub const CALL_TOOL: &str = "tools/call";
 pub const GET_PROMPT: &str = "prompts/get";
@@ -56,7 +59,7 @@ impl Identity {
     }
 
     fn meta_with(&self, others: Members<'_>) -> Box<RawValue> {
-        let revision = raw(CURRENT);
+        let revision = raw(MODERN);
         let mut meta: Members<'_> = others;
         meta.insert("io.modelcontextprotocol/protocolVersion", &revision);
         meta.insert("io.modelcontextprotocol/clientInfo", &self.info);
@@ -65,9 +68,9 @@ impl Identity {
     }
 }
 
-/// What a listen does on finding an older server.
+/// What a listen does on finding a legacy server.
 #[derive(Clone, Copy, PartialEq)]
-pub enum IfOlder {
+pub enum IfLegacy {
     Refuse,
     Adapt,
 }
@@ -78,16 +81,30 @@ pub struct Request {
     pub params: Object,
     /// The host's own members of `_meta`.
     meta: Object,
-    pub listen: Option<(Arc<Filter>, IfOlder)>,
+    pub listen: Option<(Arc<Filter>, IfLegacy)>,
     /// `Mcp-Param-*` names and values.
     pub headers: Vec<(String, String)>,
     pub wants_progress: bool,
+    /// It only asks how the server is. So it waits for no other request, and a 401 is its result.
+    pub is_probe: bool,
 }
 
 impl Request {
     pub fn new(method: impl Into<Cow<'static, str>>) -> Self {
         let (params, meta) = (Object::new(), Object::new());
-        Self { method: method.into(), params, meta, listen: None, headers: Vec::new(), wants_progress: false }
+        Self {
+            method: method.into(),
+            params,
+            meta,
+            listen: None,
+            headers: Vec::new(),
+            wants_progress: false,
+            is_probe: false,
+        }
+    }
+
+    pub fn probe(method: &'static str) -> Self {
+        Self { is_probe: true, ..Self::new(method) }
     }
 
     pub fn with(mut self, name: &'static str, value: &(impl Serialize + ?Sized)) -> Self {
@@ -95,8 +112,8 @@ impl Request {
         self
     }
 
-    pub fn listen(filter: Arc<Filter>, if_older: IfOlder) -> Self {
-        Self { listen: Some((filter, if_older)), ..Self::new(LISTEN) }
+    pub fn listen(filter: Arc<Filter>, if_legacy: IfLegacy) -> Self {
+        Self { listen: Some((filter, if_legacy)), ..Self::new(LISTEN) }
     }
 
     pub fn initialize(identity: &Identity, revision: &str) -> Self {
@@ -149,11 +166,16 @@ impl Request {
     }
 
     /// Whether sending it a second time can have no effect.
-    pub fn is_repeatable(&self) -> bool {
-        matches!(&*self.method, LISTEN | DISCOVER | READ) || super::server_result::listing_of(&self.method).is_some()
+    pub fn is_idempotent(&self) -> bool {
+        matches!(&*self.method, LISTEN | DISCOVER | INITIALIZE | PING | SUBSCRIBE | UNSUBSCRIBE | READ)
+            || Listing::of_method(&self.method).is_some()
     }
 
-    /// One line of JSON. An older server gets no `identity`: it had ours with `initialize`.
+    pub fn is_handshake(&self) -> bool {
+        matches!(&*self.method, DISCOVER | INITIALIZE)
+    }
+
+    /// One line of JSON. A legacy server gets no `identity`: it had ours with `initialize`.
     pub fn encode(&self, id: u64, identity: Option<&Identity>) -> Vec<u8> {
         #[derive(Serialize)]
         struct Envelope<'a> {
@@ -201,7 +223,7 @@ pub fn initialized() -> Vec<u8> {
     line(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }))
 }
 
-/// Our answer to an older server's request, whose `id` is JSON.
+/// Our response to a legacy server's request, whose `id` is JSON.
 pub fn response(id: &str, outcome: Result<Box<RawValue>, (i32, &str)>) -> Vec<u8> {
     let id = RawValue::from_string(id.to_owned()).unwrap_or_default();
     let outcome = match outcome {

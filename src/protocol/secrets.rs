@@ -16,6 +16,7 @@ const TOKENS_KEPT: usize = 8;
 pub struct Secrets {
     configured: Vec<String>,
     tokens: VecDeque<String>,
+    cookies: Vec<String>,
 }
 
 impl Secrets {
@@ -40,9 +41,13 @@ impl Secrets {
         }
     }
 
+    pub fn set_cookies<'a>(&mut self, values: impl Iterator<Item = &'a str>) {
+        self.cookies = values.filter(|value| value.len() >= SHORTEST).map(String::from).collect();
+    }
+
     pub fn hide(&self, text: &str) -> String {
-        let mut found: Vec<&String> =
-            self.configured.iter().chain(&self.tokens).filter(|secret| text.contains(*secret)).collect();
+        let all = self.configured.iter().chain(&self.tokens).chain(&self.cookies);
+        let mut found: Vec<&String> = all.filter(|secret| text.contains(*secret)).collect();
         // One secret may be a part of another.
         found.sort_by_key(|secret| Reverse(secret.len()));
         found.into_iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[hidden]"))
@@ -50,7 +55,8 @@ impl Secrets {
 
     pub fn hide_in(&self, error: Error) -> Error {
         let data = error.data.and_then(|data| self.hide_in_json(data));
-        Error { message: self.hide(&error.message), data, ..error }
+        let challenge = error.challenge.map(|challenge| self.hide(&challenge).into());
+        Error { message: self.hide(&error.message), data, challenge, ..error }
     }
 
     /// `None` if it cannot be shown: it is too deep to check, or hiding a number has left no JSON.

@@ -12,8 +12,8 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::entry::{Array, Element, Entry, Loose, malformed, prose};
+use super::era::MODERN;
 use super::request::{CALL_TOOL, DISCOVER, GET_PROMPT, READ};
-use super::revision::CURRENT;
 use super::text::span;
 use super::{Listing, Result, c_prose, excerpt};
 
@@ -90,10 +90,6 @@ impl TryFrom<PromptMessage<'_>> for Entry {
     }
 }
 
-pub fn listing_of(method: &str) -> Option<Listing> {
-    Listing::WATCHABLE.into_iter().chain([Listing::Templates]).find(|listing| listing.method() == method)
-}
-
 pub fn digest_of(value: impl Hash) -> u64 {
     foldhash::quality::FixedState::default().hash_one(value)
 }
@@ -156,7 +152,7 @@ pub fn parse(method: &str, RawResult { mut json, as_read }: RawResult) -> Result
         (DISCOVER, _) => {
             Parsed::Complete(ServerResult { server: Some(Box::new(server_info(&json)?)), ..ServerResult::default() })
         }
-        _ => match listing_of(method) {
+        _ => match Listing::of_method(method) {
             Some(listing) => interpret(&json, |members| ServerResult::of_page(listing, members, &json))?,
             None => Parsed::Complete(ServerResult::default()),
         },
@@ -310,7 +306,7 @@ fn server_info(json: &str) -> Result<ServerInfo> {
     Ok(ServerInfo {
         name,
         version,
-        revision: prose(server.protocol_version).unwrap_or_else(|| c_prose(CURRENT)),
+        revision: prose(server.protocol_version).unwrap_or_else(|| c_prose(MODERN)),
         instructions: prose(server.instructions),
         capabilities_json: c_prose(server.capabilities.map_or("{}", RawValue::get)),
     })

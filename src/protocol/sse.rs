@@ -33,7 +33,8 @@ pub struct Events {
     id: Option<Vec<u8>>,
     pub resume: Resume,
     pub saw_comment: bool,
-    pub saw_endpoint: bool,
+    /// The data of an `endpoint` event: where a server with the HTTP+SSE transport takes messages.
+    pub endpoint: Option<String>,
 }
 
 impl Events {
@@ -46,7 +47,7 @@ impl Events {
             id: None,
             resume,
             saw_comment: false,
-            saw_endpoint: false,
+            endpoint: None,
         }
     }
 
@@ -89,10 +90,13 @@ impl Events {
             self.resume.last_id = Some(id).filter(|id| !id.is_empty());
         }
         let event_type = mem::take(&mut self.event_type);
-        self.saw_endpoint |= event_type == EventType::Endpoint;
         match data {
             Some(data) if data.len() > self.limit => Err(too_long(self.limit)),
             Some(data) if event_type == EventType::Message && !data.trim_ascii_start().is_empty() => Ok(Some(data)),
+            Some(data) if event_type == EventType::Endpoint => {
+                self.endpoint = Some(String::from_utf8_lossy(&data).into_owned());
+                Ok(None)
+            }
             _ => Ok(None),
         }
     }

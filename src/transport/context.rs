@@ -6,9 +6,10 @@ use std::rc::Rc;
 
 use futures_util::future::LocalBoxFuture;
 use tokio::sync::mpsc;
+use tokio::time::Instant;
 
+use crate::protocol::era::Era;
 use crate::protocol::request::Identity;
-use crate::protocol::revision::Age;
 use crate::protocol::{Error, Result, Secrets};
 
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -33,7 +34,7 @@ pub trait Host {
 
 pub struct Settings {
     pub identity: Identity,
-    pub pinned: Option<Age>,
+    pub pinned: Option<Era>,
     pub max_message_bytes: usize,
 }
 
@@ -41,6 +42,10 @@ pub struct Context {
     pub settings: Settings,
     pub host: Rc<dyn Host>,
     pub secrets: RefCell<Secrets>,
+    /// When the last bytes came from the server.
+    pub last_heard: Cell<Instant>,
+    /// How many requests of a legacy server wait for the host's reply.
+    pub open_questions: Cell<usize>,
     last_id: Cell<u64>,
     /// Keeps the I/O thread running while a task that says goodbye to a server still holds this context.
     _presence: mpsc::Sender<()>,
@@ -48,7 +53,15 @@ pub struct Context {
 
 impl Context {
     pub fn new(settings: Settings, host: Rc<dyn Host>, presence: mpsc::Sender<()>) -> Self {
-        Self { settings, host, secrets: RefCell::default(), last_id: Cell::new(0), _presence: presence }
+        Self {
+            settings,
+            host,
+            secrets: RefCell::default(),
+            last_heard: Cell::new(Instant::now()),
+            open_questions: Cell::new(0),
+            last_id: Cell::new(0),
+            _presence: presence,
+        }
     }
 
     pub fn next_id(&self) -> u64 {

@@ -1,60 +1,90 @@
-//! What HTTP and stdio do alike with the frames that they read.
+//! One request's side of the conversation: the notices that come before its response, and the response itself.
 
-use std::borrow::Cow;
+use std::rc::Rc;
 
-use super::{Notice, Sink};
-use crate::protocol::message::Message;
+use crate::protocol::message::{Message, Progress, Was, our_id};
+use crate::protocol::request::Request;
+use crate::protocol::resend::{Remedy, Resends};
 use crate::protocol::server_result::RawResult;
-use crate::protocol::{Decoder, Error, Result, Status};
-use crate::task::{LARGE, offload};
+use crate::protocol::{Error, Failure, Fate, Filter, Item, Status};
 
-/// A frame that could not be decoded.
-pub struct Unreadable {
-    pub error: Box<Error>,
-    /// It holds `"jsonrpc"`, so it was no stray line of other output.
-    pub meant_as_message: bool,
+/// A message that belongs to a request and comes before its response.
+pub enum Notice<'a> {
+    Acknowledged {
+        id: u64,
+        honored: Filter,
+    },
+    Changed(Item<&'a str>),
+    /// A legacy server's stream goes on, but a change may have been missed.
+    Gap,
+    Progress(Progress),
 }
 
-impl Unreadable {
-    fn new(error: Box<Error>, frame: &[u8]) -> Self {
-        Self { error, meant_as_message: memchr::memmem::find(frame, b"\"jsonrpc\"").is_some() }
+/// Called straight from the reader, so that an event crosses no channel on the way to its queue.
+pub type Sink = Rc<dyn Fn(Notice<'_>)>;
+
+/// How one attempt at a request has ended.
+pub type Attempt<T = RawResult> = Result<T, Failure>;
+
+/// A request that waits for its response.
+pub struct Exchange {
+    id: u64,
+    sink: Option<Sink>,
+    pub is_listen: bool,
+    pub is_handshake: bool,
+    /// Why a message on the request's own stream could not be read. If no response follows, that was the response.
+    pub unreadable: Option<Box<Error>>,
+}
+
+impl Exchange {
+    pub fn new(id: u64, request: &Request, sink: Option<&Sink>) -> Self {
+        let (is_listen, is_handshake) = (request.listen.is_some(), request.is_handshake());
+        Self { id, sink: sink.cloned(), is_listen, is_handshake, unreadable: None }
+    }
+
+    /// Takes a message that is meant for this request. Says how the request has ended, if the message ends it.
+    #[inline]
+    pub fn receive(&mut self, message: Message<'_>) -> Option<Attempt> {
+        match message {
+            Message::Changed { item, .. } => self.notify(Notice::Changed(item.borrowed())),
+            Message::Acknowledged { honored, .. } => {
+                self.notify(Notice::Acknowledged { id: self.id, honored: *honored })
+            }
+            Message::Progress { progress, .. } => self.notify(Notice::Progress(progress)),
+            Message::Cancelled { id } if our_id(&id) == self.id => {
+                let cancelled = Error::new(Status::Closed, "the server cancelled the request");
+                return Some(Err(cancelled.with_fate(Fate::Refused { under_our_id: true, in_session: false })));
+            }
+            Message::Response { id, outcome: Ok(result) } if id == Some(self.id) => return Some(Ok(result)),
+            Message::Response { id, outcome: Err(error) } => {
+                return Some(Err(
+                    error.with_fate(Fate::Refused { under_our_id: id == Some(self.id), in_session: false })
+                ));
+            }
+            Message::Unreadable { was, error } if self.is_listen || was == Was::Response(self.id) => {
+                return Some(Err(error.with_fate(Fate::Unanswered)));
+            }
+            Message::Unreadable { was: Was::Response(_) | Was::Unknown, error } => self.unreadable = Some(error),
+            _ => {}
+        }
+        None
+    }
+
+    #[inline]
+    pub fn notify(&self, notice: Notice<'_>) {
+        if let Some(sink) = &self.sink {
+            sink(notice);
+        }
     }
 }
 
-pub async fn decode(
-    decoder: &mut Decoder,
-    frame: Cow<'_, [u8]>,
-    deliver: &mut impl FnMut(Message<'_>),
-) -> Result<(), Unreadable> {
-    if frame.len() <= LARGE {
-        let decoded = decoder.decode(&frame, &mut |message| deliver(message));
-        return decoded.map_err(|error| Unreadable::new(Box::new(error), &frame));
+/// For a transport's own requests, none of which has an effect: tries again where that needs no other remedy.
+pub async fn repeating<T>(attempt: impl AsyncFn() -> Attempt<T>) -> Attempt<T> {
+    let mut resends = Resends::new(true);
+    loop {
+        match attempt().await {
+            Err(failure) if resends.remedy(&failure) == Some(Remedy::Repeat) => {}
+            result => return result,
+        }
     }
-    let frame = frame.into_owned();
-    let decoding = move || Decoder::decode_large(frame).map_err(|(error, frame)| Unreadable::new(error, &frame));
-    let decoded = Box::pin(offload(decoding)).await;
-    let messages = decoded.map_err(|error| Unreadable { error: Box::new(error), meant_as_message: true })??;
-    messages.into_iter().for_each(deliver);
-    Ok(())
-}
-
-/// Hands over a message that belongs to the request `id`. Gives the request's outcome if the message ends it.
-#[inline]
-pub fn receive(message: Message<'_>, id: u64, sink: Option<&Sink>) -> Option<Result<RawResult>> {
-    match (message, sink) {
-        (Message::Changed { item, .. }, Some(sink)) => sink(Notice::Changed(item.borrowed())),
-        (Message::Acknowledged { honored, .. }, Some(sink)) => sink(Notice::Acknowledged { id, honored: *honored }),
-        (Message::Progress { progress, .. }, Some(sink)) => sink(Notice::Progress(progress)),
-        (Message::Cancelled { id: cancelled }, _) if cancelled == id => {
-            return Some(Err(Error::new(Status::Closed, "the server cancelled the request")));
-        }
-        (Message::Response { id: answered, outcome: Ok(result) }, _) if answered == Some(id) => {
-            return Some(Ok(result));
-        }
-        (Message::Response { id: answered, outcome: Err(error) }, _) => {
-            return Some(Err(Error { echoed_id: answered == Some(id), ..*error }));
-        }
-        _ => {}
-    }
-    None
 }

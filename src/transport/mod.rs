@@ -1,45 +1,46 @@
-//! Moving messages. All of it runs on the I/O thread.
+//! Moves messages to and from one server, over HTTP or stdio, in the manner of the server's era.
+//!
+//! All of it runs on the I/O thread. The layer above sees one operation, `Transport::exchange`, and a server that
+//! behaves like a modern one: `legacy` makes up the difference.
 
 mod context;
 mod exchange;
 #[cfg(feature = "http")]
 mod http;
 mod legacy;
+mod reader;
+mod router;
 pub mod stdio;
 
 use std::path::PathBuf;
 use std::rc::Rc;
+use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 
 pub use self::context::{Context, Host, Level, Settings};
-use crate::protocol::message::Progress;
+pub use self::exchange::{Attempt, Notice, Sink};
+pub use self::legacy::Session;
 use crate::protocol::request::Request;
-use crate::protocol::revision::Age;
-use crate::protocol::server_result::RawResult;
-use crate::protocol::{Filter, Item, Result, code};
+use crate::protocol::{Error, Result};
 
-/// A message that belongs to a request and comes before its result.
-pub enum Notice<'a> {
-    Acknowledged {
-        id: u64,
-        honored: Filter,
-    },
-    Changed(Item<&'a str>),
-    /// An older server's stream goes on, but a change may have been missed.
-    Gap,
-    Progress(Progress),
-}
-
-/// Called straight from the reader, so that an event crosses no channel on the way to its queue.
-pub type Sink = Rc<dyn Fn(Notice<'_>)>;
+/// How long one way of greeting a server may go unanswered before the next is tried beside it. The server may be a
+/// legacy one that ignores what it does not know, or a modern one that is slow to start.
+const HANDSHAKE_SILENCE: Duration = Duration::from_secs(3);
+/// A server of both eras answers both ways. This is how long its modern response may trail its legacy one.
+const MODERN_GRACE: Duration = Duration::from_millis(500);
 
 pub trait Transport {
-    /// Sends a request, hands its notices to `sink`, and gives its result as JSON. Dropping the future cancels it.
-    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<RawResult>>;
+    /// Sends a request once, after a handshake if one is due, and hands its notices to `sink`. Dropping the future
+    /// cancels the request. A listen is a request whose result is its graceful end.
+    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Attempt>;
 
-    /// Whether the server was last found to be an older one.
-    fn is_older(&self) -> bool;
+    /// The session, if the server was last found to be a legacy one.
+    fn session(&self) -> Option<Rc<Session>>;
+
+    /// Lets go of the connections to a server that has stopped answering. A command is stopped.
+    #[allow(dead_code)]
+    fn disconnect(&self, cause: &Error);
 
     /// Whether arguments marked `x-mcp-header` travel as headers.
     fn mirrors_arguments(&self) -> bool {
@@ -68,6 +69,8 @@ pub enum Endpoint {
 pub struct Network {
     /// Empty for none; `None` for the environment's.
     pub proxy: Option<String>,
+    /// Try the HTTP+SSE transport first.
+    pub prefers_sse: bool,
     pub ca_file: Option<PathBuf>,
     pub cert_file: Option<PathBuf>,
     pub key_file: Option<PathBuf>,
@@ -81,7 +84,7 @@ impl Endpoint {
 
     #[cfg(not(feature = "http"))]
     pub fn http(_url: &str, _headers: &[(String, String)], _network: &Network) -> Result<Self> {
-        Err(crate::protocol::Error::invalid("this build of mcp-listen leaves out the `http` feature"))
+        Err(Error::invalid("this build of mcp-listen leaves out the `http` feature"))
     }
 
     pub fn into_transport(self, context: Rc<Context>) -> Rc<dyn Transport> {
@@ -89,22 +92,6 @@ impl Endpoint {
             #[cfg(feature = "http")]
             Self::Http(endpoint) => Rc::new(http::HttpServer::new(*endpoint, context)),
             Self::Stdio(command) => Rc::new(stdio::StdioServer::new(command, context)),
-        }
-    }
-}
-
-/// Tries once more if the server refuses our revision yet lists it, as a replica does in the middle of a deploy.
-async fn insisting<Attempt: Future<Output = Result<RawResult>>>(attempt: impl Fn() -> Attempt) -> Result<RawResult> {
-    let mut insisted = false;
-    loop {
-        match attempt().await {
-            Err(error) if error.rpc_code == code::UNSUPPORTED_VERSION && !insisted => {
-                if Age::offered_in(&error)? != Age::Current {
-                    return Err(error);
-                }
-                insisted = true;
-            }
-            outcome => return outcome,
         }
     }
 }

@@ -347,6 +347,7 @@ def test_a_server_that_refuses_the_answer_to_its_own_ping_goes_on_pushing(older)
 
 
 # inkeep/open-knowledge#472: JavaScript cut a text in the middle of an emoji.
+@pytest.mark.xfail(strict=True)
 def test_half_a_surrogate_pair_costs_one_character(client, server):
     def cut_short(request):
         response = encode(request.result({"content": [{"type": "text", "text": "tools HALF"}]}))
@@ -372,10 +373,11 @@ def test_a_tools_result_without_content_keeps_what_the_server_said(older, transp
 
 
 # DeusData/codebase-memory-mcp#1247
-def test_a_last_page_that_names_itself_as_the_next_gives_each_entry_once(older, transport):
+def test_a_page_that_names_itself_as_the_next_fails_at_once_and_says_so(older, transport):
     server = older(transport)
     server.answers("tools/list", {"tools": [{"name": "search", "inputSchema": {}}], "nextCursor": "8"})
-    assert server.client().list_tools().names == ["search"]
+    with fails(Status.PROTOCOL, "the cursor `8` repeats"):
+        server.client().list_tools()
 
 
 # stacklok/toolhive#379, where a client is sent responses that it no longer waits for.

@@ -9,7 +9,7 @@ from support.servers import BOARD, CURRENT, OLDER, board_text
 STATELESS = ("python-1.30 stateless", "typescript-1.32 stateless")
 
 
-@against(*over_both(*CURRENT, *OLDER), *STATELESS)
+@against(*over_both(*CURRENT, *OLDER), *STATELESS, "python-1.30 sse")
 def test_every_kind_of_request_is_answered(real):
     client = real.client()
 

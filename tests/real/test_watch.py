@@ -5,7 +5,6 @@ import pytest
 from support.abi import Status
 from support.board import complete, enable_reports, until_board, until_listed
 from support.deployments import against, over_both
-from support.library import fails
 from support.servers import BOARD, CURRENT, OLDER
 from support.values import OFFLINE, SYNCED, TOOLS_CHANGED, items, resynced, updated
 from support.waiting import wait_until
@@ -33,7 +32,7 @@ def follows_through_a_crash(real, client, options):
     until_board(watch, "build")
 
 
-@against(*over_both(*CURRENT, *OLDER))
+@against(*over_both(*CURRENT, *OLDER), "python-1.30 sse")
 def test_pushed_changes_resume_after_the_server_is_killed(real):
     follows_through_a_crash(real, real.client(), PUSHED)
 
@@ -197,7 +196,7 @@ def test_a_server_that_changes_its_revision_is_followed(deploy, before, after, r
     assert client.server_info().server.revision == revision
 
 
-@against(*over_both("everything"))
+@against(*over_both("everything"), "everything sse")
 def test_server_everything_pushes_before_and_after_it_is_killed(real):
     client = real.client()
     watch = synced_watch(client, DOCUMENT, **PUSHED)
@@ -211,9 +210,3 @@ def test_server_everything_pushes_before_and_after_it_is_killed(real):
     event = watch.next()
     assert event == updated(DOCUMENT)
     assert event.result.text == client.read(DOCUMENT).text
-
-
-@against("python-1.30 sse", "everything sse")
-def test_the_transport_of_2024_is_named_in_the_error(real):
-    with fails(Status.UNSUPPORTED, "HTTP+SSE"):
-        real.client().list_tools()

@@ -116,3 +116,13 @@ def test_the_mark_as_a_name_or_as_data_is_no_mark(http_server):
 def test_over_stdio_the_marks_do_not_matter(stdio_server):
     offer(stdio_server, tool={"value": marked("Two Words")})
     assert stdio_server.client().list_tools().names == ["tool"]
+
+
+def test_after_a_gateways_bare_400_the_next_call_has_its_headers(http_server):
+    offer(http_server, tool={"region": marked("Region")})
+    http_server.on("tools/call", lambda r: http_server.serve(r) if mirrored(r) else r.respond(400))
+    client = http_server.client()
+    with fails(Status.REJECTED):
+        client.call_tool("tool", {"region": "eu"})
+    assert len(http_server.seen("tools/call")) == 1
+    assert client.call_tool("tool", {"region": "eu"}).text == "tool"

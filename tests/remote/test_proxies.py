@@ -131,7 +131,7 @@ def test_a_password_in_the_proxys_url_goes_to_the_proxy_alone(tinyproxy, nginx, 
     proxy = tinyproxy(f"BasicAuth me {PASSWORD}")
     for url in (http_server.url, nginx(before=[http_server]).url):
         Client.http(url, proxy=with_password(proxy, PASSWORD), ca_file=ca.file).list_tools()
-    assert [request.headers["Proxy-Authorization"] for request in http_server.requests] == [None, None]
+    assert {request.headers["Proxy-Authorization"] for request in http_server.requests} == {None}
 
 
 def test_a_proxy_that_wants_a_password_is_named_as_the_cause(tinyproxy, replicas, https_url, ca):

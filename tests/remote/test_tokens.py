@@ -104,7 +104,7 @@ def test_the_request_is_retried_only_once(guard):
     with fails(Status.UNAUTHORIZED) as error:
         guard.server.client(on_token=Keyring("wrong-one", "wrong-two", "first-token")).read(URI)
     assert error.http_status == 401
-    assert guard.server.methods == ["resources/read"] * 2
+    assert guard.server.methods == ["server/discover"] * 2
 
 
 def test_a_401_without_a_challenge_asks_with_an_empty_one(http_server):
@@ -119,7 +119,7 @@ def test_a_403_is_not_retried(http_server):
     http_server.on("tools/list", lambda request: request.respond(403))
     with fails(Status.UNAUTHORIZED):
         http_server.client(on_token=host).list_tools()
-    assert (host.challenges, http_server.methods) == ([None], ["tools/list"])
+    assert (host.challenges, http_server.methods) == ([None], ["server/discover", "tools/list"])
 
 
 def test_the_token_replaces_an_authorization_header(guard):

@@ -6,6 +6,8 @@ import pytest
 
 from support.abi import Status
 from support.library import Client, fails
+from support.scripted import CURRENT
+from support.steps import OLDER
 
 LISTS = [
     (Client.list_tools, "tools/list", "tools"),
@@ -54,11 +56,30 @@ def test_a_list_whose_cursors_never_end_is_refused(stdio_server):
         stdio_server.client(max_message_bytes=4096).list_prompts()
 
 
-def test_a_failure_on_a_later_page_fails_the_whole_list(client, server):
-    server.once("prompts/list", lambda request: request.answer({"prompts": [{"name": "a"}], "nextCursor": "2"}))
-    server.once("prompts/list", lambda request: request.refuse(-32602, "Invalid cursor"))
+def refuse_the_cursor(server):
+    server.once("resources/list", lambda request: request.answer({"resources": [{"name": "a"}], "nextCursor": "2"}))
+    server.once("resources/list", lambda request: request.refuse(-32602, "Invalid cursor"))
+
+
+def test_a_list_starts_again_when_its_cursor_has_gone_stale(client, server):
+    refuse_the_cursor(server)
+    serve_pages(server, "resources/list", "resources", {None: (["new", "a"], "3"), "3": (["b"], None)})
+    assert client.list_resources().names == ["new", "a", "b"]
+
+
+def test_a_second_failure_on_a_later_page_fails_the_whole_list(client, server):
+    refuse_the_cursor(server)
+    refuse_the_cursor(server)
     with fails(Status.REJECTED, "Invalid cursor"):
-        client.list_prompts()
+        client.list_resources()
+
+
+@pytest.mark.parametrize("revision", [CURRENT, OLDER])
+@pytest.mark.parametrize("pages", [{None: (["a", "b"], "")}, {None: (["a"], "2"), "2": (["b"], "")}], ids=["1", "2"])
+def test_a_server_that_means_the_end_by_an_empty_cursor_gives_each_entry_once(scripted, transport, revision, pages):
+    server = scripted(transport, revision=revision)
+    serve_pages(server, "tools/list", "tools", {**pages, "": pages[None]})
+    assert server.client().list_tools().names == ["a", "b"]
 
 
 def test_a_tool_has_its_words_and_its_schema(client, server):

@@ -38,7 +38,7 @@ def memory_bytes(field):
 
 
 @contextlib.contextmanager
-def _soft_limit(kind, value):
+def soft_limit(kind, value):
     before = resource.getrlimit(kind)
     resource.setrlimit(kind, (value, before[1]))
     try:
@@ -56,9 +56,9 @@ def capped(mib, cpu_s=10):
     Path("/proc/self/clear_refs").write_text("5")
     before = memory_bytes("VmRSS")
     with (
-        _soft_limit(resource.RLIMIT_DATA, memory_bytes("VmData") + (2 * mib + STACKS_MIB) * MIB),
-        _soft_limit(resource.RLIMIT_CPU, math.ceil(time.process_time() + cpu_s)),
-        _soft_limit(resource.RLIMIT_CORE, 0),
+        soft_limit(resource.RLIMIT_DATA, memory_bytes("VmData") + (2 * mib + STACKS_MIB) * MIB),
+        soft_limit(resource.RLIMIT_CPU, math.ceil(time.process_time() + cpu_s)),
+        soft_limit(resource.RLIMIT_CORE, 0),
     ):
         yield
     growth_mib = (memory_bytes("VmHWM") - before) // MIB

@@ -128,11 +128,11 @@ def test_an_answer_from_something_else_says_nothing_of_the_servers_age(client, s
 
 
 @pytest.mark.parametrize("status", [401, 403, 429, 500, 503])
-def test_a_tool_call_that_fails_with_such_a_status_is_the_only_request(client, server, status):
-    server.on("*", lambda request: request.respond(status))
+def test_a_tool_call_that_fails_with_such_a_status_is_sent_once(client, server, status):
+    server.on("tools/call", lambda request: request.respond(status))
     with pytest.raises(McpError):
         client.call_tool("ship")
-    assert server.methods == ["tools/call"]
+    assert server.methods == ["server/discover", "tools/call"]
 
 
 def test_retry_after_is_given_in_milliseconds(client, server):

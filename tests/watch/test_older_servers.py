@@ -1,5 +1,6 @@
 """Watching a server from before 2026: sessions, the GET stream, resources/subscribe and ping."""
 
+import queue
 import time
 
 import pytest
@@ -20,11 +21,16 @@ from support.steps import (
     synced_watch,
 )
 from support.values import items, resynced, updated
-from support.waiting import wait_until
+from support.waiting import PATIENCE_S, wait_until
 
 SUBSCRIBE = "resources/subscribe"
 UNSUBSCRIBE = "resources/unsubscribe"
 over_http = pytest.mark.parametrize("transport", ["http"])
+
+
+@pytest.fixture(params=["http", "sse", "stdio"])
+def transport(request):
+    return request.param
 
 
 @pytest.fixture
@@ -165,6 +171,47 @@ def test_a_change_announced_in_the_answer_to_a_call_reaches_the_watch(client, se
     assert watch.next() == updated(BOARD)
 
 
+@pytest.mark.parametrize("form", ["in a batch", "in the same write", "after the call has returned"])
+def test_a_change_that_follows_a_calls_result_reaches_the_watch(client, server, form):
+    watch = synced_watch(client, BOARD)
+    server.hold("tools/call")
+    call = client.start.call_tool("complete_task")
+    request = server.expect("tools/call")
+    result, change = request.result({"content": []}), notification("resources/updated", uri=BOARD)
+    if form == "in a batch":
+        request.conclude([result, change])
+    elif form == "in the same write":
+        request.send(result, change)
+    else:
+        request.send(result)
+        call.result()
+        request.send(change)
+    watch.until(updated(BOARD))
+
+
+@pytest.mark.parametrize(("open_id", "cancelled_id"), [(0, "abc"), (7, "7"), ("7", 7)])
+def test_cancelling_one_of_the_servers_requests_leaves_another_open(server, open_id, cancelled_id):
+    replies = queue.SimpleQueue()
+    client = server.client(on_input=lambda _method, _params, reply: replies.put(reply))
+    watch = synced_watch(client, BOARD)
+    stream = the_session(server).stream
+    stream.send({"jsonrpc": "2.0", "id": open_id, "method": "elicitation/create", "params": {}})
+    reply = replies.get(timeout=PATIENCE_S)
+    stream.send(notification("cancelled", requestId=cancelled_id), notification("resources/updated", uri=BOARD))
+    watch.until(updated(BOARD))
+    reply.send({"action": "decline"})
+    assert server.expect("response").id == open_id
+
+
+@over_http
+def test_a_get_that_is_never_answered_holds_up_no_request(server):
+    server.hold("GET")
+    client = server.client(on_input=lambda _method, _params, reply: reply.fail())
+    assert client.read(BOARD).text == "board"
+    assert client.call_tool("ship").text == "ship"
+    assert server.expect("GET").is_open
+
+
 def test_a_batch_of_notifications_is_not_missed(client, server):
     server.revision = "2025-03-26"
     watch = synced_watch(client, BOARD)
@@ -294,6 +341,7 @@ def test_giving_up_on_a_call_is_said_in_a_notification(client, server):
     assert server.expect("notifications/cancelled").params["requestId"] == read.id
 
 
+@pytest.mark.parametrize("transport", ["http", "stdio"])
 @pytest.mark.parametrize(("before", "after"), [(OLDER, CURRENT), (CURRENT, OLDER)], ids=["upgraded", "rolled back"])
 def test_a_server_that_changes_its_revision_while_watched_is_followed(client, server, before, after):
     server.revision = before

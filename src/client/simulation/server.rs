@@ -13,8 +13,8 @@ use tokio::time::{Instant, sleep};
 use super::{ITEMS, pause};
 use crate::protocol::request::Request;
 use crate::protocol::server_result::RawResult;
-use crate::protocol::{Error, Filter, Item, Listing, Result, Status, Text, code};
-use crate::transport::{Notice, Sink, Transport};
+use crate::protocol::{Error, Failure, Fate, Filter, Item, Listing, Result, Status, Text, code};
+use crate::transport::{Attempt, Notice, Session, Sink, Transport};
 
 /// The first is a list. The last has parts whose URIs do not start with its own.
 pub fn item(number: usize) -> Item {
@@ -137,9 +137,9 @@ impl Server {
         if Instant::now() < self.down_until.get() {
             return Err(Error::new(Status::Unreachable, "down"));
         }
-        for (percent, code) in [(8, code::INTERNAL), (2, code::INVALID_REQUEST), (2, code::METHOD_NOT_FOUND)] {
+        for (percent, code) in [(8, code::INTERNAL), (2, -32600), (2, code::METHOD_NOT_FOUND)] {
             if self.happens(percent) {
-                return Err(Error { echoed_id: true, ..Error::refusal(code, "not now", None) });
+                return Err(Error::refusal(code, "not now", None));
             }
         }
         if let (Some((filter, _)), Some(sink)) = (&request.listen, sink) {
@@ -150,7 +150,7 @@ impl Server {
         self.travel().await;
         match (value, item) {
             _ if self.happens(4) => Err(Error::lost("dropped")),
-            (0, _) => Err(Error { echoed_id: true, ..Error::refusal(code::INVALID_PARAMS, "no such resource", None) }),
+            (0, _) => Err(Error::refusal(code::INVALID_PARAMS, "no such resource", None)),
             (_, Item::List(_)) => Ok(format!(r#"{{"ttlMs":3600000,"tools":[{{"name":"{value}"}}]}}"#).into()),
             (_, Item::Resource(_)) => Ok(format!(r#"{{"ttlMs":3600000,"contents":[{{"name":"{value}"}}]}}"#).into()),
         }
@@ -178,13 +178,17 @@ impl Server {
 }
 
 impl Transport for Server {
-    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<RawResult>> {
-        Box::pin(self.serve(request, sink))
+    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Attempt> {
+        let refused = Fate::Refused { under_our_id: true, in_session: false };
+        let fate = move |error: &Error| if error.rpc_code == 0 { Fate::Unanswered } else { refused };
+        Box::pin(async move { self.serve(request, sink).await.map_err(|error| Failure { fate: fate(&error), error }) })
     }
 
-    fn is_older(&self) -> bool {
-        false
+    fn session(&self) -> Option<Rc<Session>> {
+        None
     }
+
+    fn disconnect(&self, _cause: &Error) {}
 
     fn cause_of_silence(&self) -> String {
         "simulated".into()

@@ -69,7 +69,7 @@ impl Watch {
     }
 
     fn finish_read(&self, state: &mut State, item: &Item, outcome: Result<Arc<ServerResult>>) {
-        if outcome.is_ok() && state.connection.is_to_older_server && !self.client.transport.is_older() {
+        if outcome.is_ok() && state.connection.is_to_older_server && self.client.transport.session().is_none() {
             return self.fail(state, Error::lost("the server has been upgraded, and may now push what was polled"));
         }
         let Some(reason) = state.ledger.reason_of_read(item.borrowed()) else { return };
@@ -77,7 +77,7 @@ impl Watch {
         let (source, pace) = (account.source, &mut state.connection.pace);
         // That a resource does not exist is an answer.
         let failure = outcome.as_ref().err().filter(|error| error.status != Status::NotFound);
-        let is_answered = failure.is_none_or(|error| error.echoed_id && error.retry_after.is_none());
+        let is_answered = failure.is_none_or(|error| error.rpc_code != 0 && error.retry_after.is_none());
         pace.answers += u64::from(is_answered);
 
         if let Some(error) = failure.filter(|error| !is_answered || error.status == Status::Unsupported) {

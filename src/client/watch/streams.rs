@@ -10,7 +10,7 @@ use super::ledger::{Account, Reason, Source, Standing};
 use super::{State, Watch};
 use crate::client::listen::Follower;
 use crate::client::queue::Cue;
-use crate::protocol::request::IfOlder;
+use crate::protocol::request::IfLegacy;
 use crate::protocol::{Error, Filter, Item, Status, code};
 use crate::task::{Task, contained};
 
@@ -100,7 +100,7 @@ impl Lookout {
         let following = async {
             tokio::select! {
                 biased;
-                ending = self.watch.client.follow(Arc::clone(&self.filter), IfOlder::Adapt, Rc::clone(&self)) => Ok(ending),
+                ending = self.watch.client.follow(Arc::clone(&self.filter), IfLegacy::Adapt, Rc::clone(&self)) => Ok(ending),
                 silence = self.silence() => Ok(silence),
             }
         };
@@ -158,7 +158,7 @@ impl Lookout {
             // It would be overtaken by the resyncs that it has to follow.
             watch.shared.queue.withdraw(&Cue::Synced);
         }
-        state.connection.is_to_older_server |= watch.client.transport.is_older();
+        state.connection.is_to_older_server |= watch.client.transport.session().is_some();
         let unpushed = if watch.options.poll_interval.is_some() { Source::Polled } else { Source::Unfollowed };
         let mut carried = 0;
         for item in self.filter.items() {

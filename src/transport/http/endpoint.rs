@@ -6,12 +6,14 @@ use reqwest::Url;
 use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
 
 use super::proxy::{Proxies, Proxy};
-use super::url::parse_url;
+use super::url::{is_loopback, parse_url};
 use crate::protocol::{Error, Result, Secrets, excerpt};
 use crate::transport::Network;
 
 pub struct Endpoint {
     pub(super) url: Url,
+    pub(super) is_on_loopback: bool,
+    pub(super) prefers_sse: bool,
     pub(super) headers: HeaderMap,
     pub(super) proxy: Option<Proxy>,
     pub(super) secrets: Secrets,
@@ -30,6 +32,8 @@ impl Endpoint {
             return Err(Error::invalid("https needs TLS, and this build of mcp-listen leaves out the `tls` feature"));
         }
         Ok(Self {
+            is_on_loopback: is_loopback(&url),
+            prefers_sse: network.prefers_sse,
             headers: header_map(headers, &mut secrets)?,
             #[cfg(feature = "tls")]
             tls: Some(super::tls::Material::read(network)?).filter(|_| needs_tls),

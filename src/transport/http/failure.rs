@@ -5,7 +5,7 @@ use std::io;
 use std::time::{Duration, SystemTime};
 
 use reqwest::StatusCode;
-use reqwest::header::{HeaderMap, RETRY_AFTER};
+use reqwest::header::{HeaderMap, RETRY_AFTER, WWW_AUTHENTICATE};
 
 use super::endpoint::Endpoint;
 use crate::os;
@@ -88,7 +88,14 @@ pub fn of_status(code: StatusCode, headers: &HeaderMap, refusal: Option<Error>, 
         None if words.is_empty() => Error::new(status, format!("the server answered HTTP {code}")),
         None => Error::new(status, format!("the server answered HTTP {code}: {words}")),
     };
-    Error { status, retryable, http_status: code.as_u16(), retry_after: retry_after(headers), ..said }
+    let challenge = challenge(headers).filter(|_| status == Status::Unauthorized);
+    Error { status, retryable, http_status: code.as_u16(), retry_after: retry_after(headers), challenge, ..said }
+}
+
+fn challenge(headers: &HeaderMap) -> Option<Box<str>> {
+    let values: Vec<_> =
+        headers.get_all(WWW_AUTHENTICATE).iter().map(|value| String::from_utf8_lossy(value.as_bytes())).collect();
+    (!values.is_empty()).then(|| values.join(", ").into())
 }
 
 pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {

@@ -1,61 +1,86 @@
-//! The requests that an older server sends to us.
+//! Answers the requests that a legacy server sends to us: `ping` at once, and the others with the host's reply.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
-use std::rc::Rc;
+use std::rc::{Rc, Weak};
 use std::time::Duration;
 
+use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::Mutex;
 use tokio::time::timeout;
 
-use super::Session;
+use super::channel::Channel;
 use crate::protocol::code;
-use crate::protocol::request::{self, Object, raw};
+use crate::protocol::request::{self, Object, PING, raw};
+use crate::sync::OnDrop;
 use crate::task::Task;
-use crate::transport::Level;
+use crate::transport::context::{Context, Level};
 
-/// A server that asks faster than it takes answers cannot grow the host.
+/// A server that asks faster than it takes responses cannot grow the host.
 const MOST_OPEN: usize = 256;
 const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// The tasks that are answering, by the JSON of the request's id.
-#[derive(Default)]
 pub struct Questions {
+    context: Rc<Context>,
+    pub channel: OnceCell<Weak<dyn Channel>>,
+    /// By the `key` of the request's id.
     answering: RefCell<HashMap<String, Task>>,
-    /// Answers go one at a time, since over HTTP each takes one of the host's descriptors.
-    sending: Rc<Mutex<()>>,
+    /// Responses go one at a time, since over HTTP each takes one of the host's descriptors.
+    sending: Mutex<()>,
 }
 
 impl Questions {
-    pub fn answer(&self, session: &Rc<Session>, id: String, method: String, params: String) {
-        if self.answering.borrow().len() >= MOST_OPEN {
-            return session.context.log(Level::Warn, format_args!("the server has over {MOST_OPEN} requests open"));
-        }
-        let is_ping = method == "ping";
-        let host = &session.context.host;
-        let asked = (!is_ping && host.takes_input()).then(|| host.ask_input(method, params));
-        let (key, channel, session) = (id.clone(), Rc::clone(&session.channel), Rc::downgrade(session));
-        let sending = Rc::clone(&self.sending);
-        let answering = Task::spawn(async move {
-            let outcome = match asked {
-                None if is_ping => Ok(raw(&Object::new())),
-                None => Err((code::METHOD_NOT_FOUND, "this client does not serve the method")),
-                Some(asked) => {
-                    let answer = asked.await.ok().and_then(|json| RawValue::from_string(json).ok());
-                    answer.ok_or((code::INTERNAL, "the host gave no answer"))
-                }
-            };
-            let _turn = sending.lock().await;
-            let _ = timeout(SEND_TIMEOUT, channel.send(request::response(&id, outcome))).await;
-            if let Some(session) = session.upgrade() {
-                session.questions.answering.borrow_mut().remove(&id);
-            }
-        });
-        self.answering.borrow_mut().insert(key, answering);
+    pub fn new(context: Rc<Context>) -> Rc<Self> {
+        Rc::new(Self { context, channel: OnceCell::new(), answering: RefCell::default(), sending: Mutex::default() })
     }
 
-    pub fn withdraw(&self, id: u64) {
-        self.answering.borrow_mut().remove(&id.to_string());
+    /// The id and the params are JSON.
+    pub fn answer(self: &Rc<Self>, id: String, method: String, params: String) {
+        if self.answering.borrow().len() >= MOST_OPEN {
+            return self.context.log(Level::Warn, format_args!("the server has over {MOST_OPEN} requests open"));
+        }
+        let (this, key_of_id) = (Rc::clone(self), key(&id));
+        let answering = Task::spawn(async move {
+            let response = request::response(&id, this.result_for(method, params).await);
+            let _turn = this.sending.lock().await;
+            if let Some(channel) = this.channel.get().and_then(Weak::upgrade) {
+                let _ = timeout(SEND_TIMEOUT, channel.send(response)).await;
+            }
+            this.withdraw(&id);
+        });
+        self.answering.borrow_mut().insert(key_of_id, answering);
+    }
+
+    async fn result_for(&self, method: String, params: String) -> Result<Box<RawValue>, (i32, &'static str)> {
+        let Context { host, open_questions, .. } = &*self.context;
+        if method == PING {
+            return Ok(raw(&Object::new()));
+        }
+        if !host.takes_input() {
+            return Err((code::METHOD_NOT_FOUND, "this client does not serve the method"));
+        }
+        open_questions.update(|open| open + 1);
+        let _closed = OnDrop::new(|| open_questions.update(|open| open - 1));
+        let reply = host.ask_input(method, params).await.ok().and_then(|json| RawValue::from_string(json).ok());
+        reply.ok_or((code::INTERNAL, "the host gave no answer"))
+    }
+
+    pub fn withdraw(&self, id: &str) {
+        self.answering.borrow_mut().remove(&key(id));
+    }
+
+    /// The tasks hold this struct, so they do not end with it.
+    pub fn withdraw_all(&self) {
+        self.answering.take();
+    }
+}
+
+/// The same text for `1` and `1.0`, or `"a"` and `"\u0061"`, but not for `1` and `"1"`.
+fn key(id: &str) -> String {
+    match serde_json::from_str(id) {
+        Ok(Value::Number(number)) if number.is_f64() => number.as_f64().unwrap_or_default().to_string(),
+        Ok(value) => Value::to_string(&value),
+        Err(_) => id.to_owned(),
     }
 }

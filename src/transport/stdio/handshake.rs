@@ -1,30 +1,28 @@
-//! Starting a server and finding out its age.
+//! Starts a server's process and settles its era, as the spec's page on stdio says under "Backward Compatibility".
+//!
+//! `server/discover` goes first. Some legacy servers do not survive it, so a process may be started a second time.
 
 use std::pin::pin;
 use std::rc::Rc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use tokio::time::timeout;
 
-use super::pipe::OlderPipe;
 use super::process::Process;
 use crate::os::Command;
+use crate::protocol::era::{Era, LEGACY};
 use crate::protocol::request::{DISCOVER, Request};
-use crate::protocol::revision::{Age, OLDER};
-use crate::protocol::{Error, Result, Status, code};
+use crate::protocol::{Error, Result, Status};
+use crate::transport::context::Context;
+use crate::transport::exchange::repeating;
 use crate::transport::legacy::Session;
-use crate::transport::{Context, insisting};
+use crate::transport::{HANDSHAKE_SILENCE, MODERN_GRACE};
 
-/// Silence for this long may be an older server, or `npx` downloading a current one.
-const SILENCE: Duration = Duration::from_secs(3);
-/// How long an answer to `server/discover` may trail that to `initialize`.
-const OVERTAKEN: Duration = Duration::from_millis(500);
 /// A process that says nothing for this long is given up, so that the next call starts another.
 const LONGEST_START: Duration = Duration::from_secs(300);
 
 pub struct Connection {
-    /// With an older server.
+    /// With a legacy server.
     pub session: Option<Rc<Session>>,
     pub process: Process,
 }
@@ -36,8 +34,8 @@ pub struct Launcher {
 
 enum Probed {
     Ready(Option<Rc<Session>>),
-    /// The probe has spoiled this process.
-    Restart(Age),
+    /// Finding out the era has killed this process, or has left it in the wrong one.
+    Restart(Era),
 }
 
 impl Launcher {
@@ -47,82 +45,91 @@ impl Launcher {
     }
 
     async fn launch(&self) -> Result<Connection> {
-        let age = match self.context.settings.pinned {
-            Some(age) => age,
+        let era = match self.context.settings.pinned {
+            Some(era) => era,
             None => {
                 let process = self.start().await?;
                 match self.probe(&process).await? {
                     Probed::Ready(session) => return Ok(Connection { session, process }),
-                    Probed::Restart(age) => age,
+                    Probed::Restart(era) => era,
                 }
             }
         };
         let process = self.start().await?;
-        Ok(Connection { session: self.greet(&process, age).await?, process })
+        Ok(Connection { session: self.initialize(&process, era).await?, process })
     }
 
     async fn start(&self) -> Result<Process> {
         Process::start(&self.command, &self.context).await
     }
 
-    async fn greet(&self, process: &Process, age: Age) -> Result<Option<Rc<Session>>> {
-        let Age::Older(revision) = age else { return Ok(None) };
-        match Session::start(Rc::clone(&self.context), revision, |inbox| OlderPipe::over(&process.pipe, inbox)).await {
-            Ok(session) => Ok(Some(session)),
-            Err(error) if error.rpc_code == code::UNSUPPORTED_VERSION => match Age::offered_in(&error)? {
-                Age::Current if self.context.settings.pinned.is_none() => {
-                    process.pipe.forget_session();
-                    Ok(None)
-                }
-                _ => Err(error.recast(Status::Unsupported)),
-            },
-            Err(error) => Err(error),
+    /// Gives no session if the server is a modern one, which the refusal of `initialize` may show too.
+    async fn initialize(&self, process: &Process, era: Era) -> Result<Option<Rc<Session>>> {
+        let Era::Legacy(revision) = era else { return Ok(None) };
+        let refusal = match Session::start(&self.context, revision, async |inbox| Ok(process.pipe.attach(inbox))).await
+        {
+            Ok(session) => return Ok(Some(session)),
+            Err(failure) => failure.error,
+        };
+        match Era::shown_by(&refusal) {
+            Some(Ok(Era::Modern)) if self.context.settings.pinned.is_none() => {
+                process.pipe.detach();
+                Ok(None)
+            }
+            Some(_) => Err(refusal.recast(Status::Unsupported)),
+            None => Err(refusal),
         }
     }
 
     async fn probe(&self, process: &Process) -> Result<Probed> {
-        let request = Request::new(DISCOVER);
-        let mut discover = pin!(insisting(|| process.pipe.exchange(&request, None)).map(Age::discovered));
-        let has_exited = || !process.pipe.is_open();
-        match timeout(SILENCE, &mut discover).await {
-            Ok(Ok(age)) => match self.greet(process, age).await {
-                Err(_) if has_exited() => Ok(Probed::Restart(age)),
-                greeted => greeted.map(Probed::Ready),
-            },
-            // Some older servers exit on any other first request, and say what they expected.
-            Ok(Err(_)) if has_exited() && process.pipe.stderr.mentions("initialize") => Ok(Probed::Restart(Age::OLDER)),
-            Ok(Err(error)) => Err(error),
-            Err(_) => self.probe_both_ways(process, discover).await,
+        let mut discovery = pin!(discover(process));
+        let Ok(era) = timeout(HANDSHAKE_SILENCE, &mut discovery).await else {
+            return self.probe_both_ways(process, discovery).await;
+        };
+        let era = era?;
+        match self.initialize(process, era).await {
+            Err(_) if !process.pipe.is_open() => Ok(Probed::Restart(era)),
+            session => session.map(Probed::Ready),
         }
     }
 
-    /// Sends `initialize` while `server/discover` is still pending.
+    /// Sends `initialize` while `server/discover` is still pending: `npx` may be downloading the server.
     async fn probe_both_ways(
         &self,
         process: &Process,
-        mut discover: impl Future<Output = Result<Age>> + Unpin,
+        mut discovery: impl Future<Output = Result<Era>> + Unpin,
     ) -> Result<Probed> {
-        let channel = |inbox| OlderPipe::over(&process.pipe, inbox);
-        let mut initialize = pin!(Session::start(Rc::clone(&self.context), OLDER[0], channel));
-        let (age, session) = tokio::select! {
+        let mut initializing = pin!(self.initialize(process, Era::Legacy(LEGACY[0])));
+        let (era, session) = tokio::select! {
             biased;
-            age = &mut discover => match age {
-                Ok(Age::Current) => (Some(age), timeout(SILENCE, initialize).await.ok()),
-                _ => (Some(age), Some(initialize.await)),
+            era = &mut discovery => match era {
+                Ok(Era::Modern) => (Some(era), timeout(HANDSHAKE_SILENCE, initializing).await.ok()),
+                _ => (Some(era), Some(initializing.await)),
             },
-            session = &mut initialize => {
-                let patience = if session.is_ok() { OVERTAKEN } else { SILENCE };
-                (timeout(patience, discover).await.ok(), Some(session))
+            session = &mut initializing => {
+                let patience = if session.is_ok() { MODERN_GRACE } else { HANDSHAKE_SILENCE };
+                (timeout(patience, discovery).await.ok(), Some(session))
             }
         };
-        match (age, session) {
-            (Some(Ok(Age::Current)), Some(Err(_))) if process.pipe.is_open() => {
-                process.pipe.forget_session();
+        match (era, session) {
+            (Some(Ok(Era::Modern)), Some(Err(_) | Ok(None))) if process.pipe.is_open() => {
+                process.pipe.detach();
                 Ok(Probed::Ready(None))
             }
-            (Some(Ok(Age::Current)), _) | (_, None) => Ok(Probed::Restart(Age::Current)),
-            _ if !process.pipe.is_open() => Ok(Probed::Restart(Age::OLDER)),
-            (_, Some(session)) => session.map(|session| Probed::Ready(Some(session))),
+            // It has accepted `initialize`, or still may, and then serves only legacy requests.
+            (Some(Ok(Era::Modern)), _) | (_, None) => Ok(Probed::Restart(Era::Modern)),
+            // Python SDK 1.9 is silent after `server/discover`, and exits on the next line.
+            _ if !process.pipe.is_open() => Ok(Probed::Restart(Era::NEWEST_LEGACY)),
+            (_, Some(session)) => session.map(Probed::Ready),
         }
+    }
+}
+
+/// Any failure that is not plainly modern, even the death of the process, may be a legacy server's.
+async fn discover(process: &Process) -> Result<Era> {
+    let request = Request::new(DISCOVER);
+    match repeating(async || process.pipe.exchange(&request, None).await).await {
+        Ok(result) => Era::discovered(&result.json),
+        Err(failure) => Era::shown_by(&failure.error).unwrap_or(Ok(Era::NEWEST_LEGACY)),
     }
 }

@@ -1,4 +1,4 @@
-//! A server that is a child process.
+//! The stdio transport: a server that is a child process, started by the first request and again after it has died.
 
 mod handshake;
 mod outbox;
@@ -13,11 +13,10 @@ use std::rc::Rc;
 use futures_util::future::LocalBoxFuture;
 
 use self::handshake::{Connection, Launcher};
-use super::{Context, Sink, Transport, insisting};
+use super::{Attempt, Context, Session, Sink, Transport};
 use crate::os::{Command, INHERITED_ENV};
 use crate::protocol::request::Request;
-use crate::protocol::server_result::RawResult;
-use crate::protocol::{Error, Result, excerpt};
+use crate::protocol::{Error, Fate, Result, excerpt};
 use crate::task::SingleFlight;
 
 /// Checks a command, and fixes its environment as the host's is now.
@@ -58,19 +57,27 @@ impl StdioServer {
 }
 
 impl Transport for StdioServer {
-    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<RawResult>> {
+    fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Attempt> {
         Box::pin(async move {
             let is_alive = |connection: &Rc<Connection>| connection.process.pipe.is_open();
-            let connection = self.connection.get(is_alive, || Rc::clone(&self.launcher).connect()).await?;
+            let connection = self.connection.get(is_alive, || Rc::clone(&self.launcher).connect()).await;
+            let connection = connection.map_err(|error| error.with_fate(Fate::NotSent))?;
             match &connection.session {
                 Some(session) => Box::pin(session.exchange(request, sink)).await,
-                None => insisting(|| connection.process.pipe.exchange(request, sink)).await,
+                None => connection.process.pipe.exchange(request, sink).await,
             }
         })
     }
 
-    fn is_older(&self) -> bool {
-        self.connection.peek().is_some_and(|connection| connection.session.is_some())
+    fn session(&self) -> Option<Rc<Session>> {
+        self.connection.peek()?.session.clone()
+    }
+
+    fn disconnect(&self, cause: &Error) {
+        if let Some(connection) = self.connection.peek() {
+            connection.process.pipe.die(cause.clone());
+            self.connection.forget();
+        }
     }
 
     fn cause_of_silence(&self) -> String {

@@ -1,7 +1,7 @@
 //! The lines that wait to be written to a server's stdin.
 
 use std::cell::{Cell, RefCell};
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 use std::io;
 
 use tokio::io::{AsyncWrite, AsyncWriteExt};
@@ -14,36 +14,41 @@ const MOST_BYTES: usize = 64 * 1024 * 1024;
 /// Short lines that wait together go out in one write.
 const BATCH_BYTES: usize = 64 * 1024;
 
+/// A line's place in the order of writing.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Position(u64);
+
 #[derive(Default)]
 pub struct Outbox {
-    /// Each with the id of its request, if it is one.
-    lines: RefCell<VecDeque<(Option<u64>, Vec<u8>)>>,
+    lines: RefCell<BTreeMap<Position, Vec<u8>>>,
+    last: Cell<Position>,
     bytes: Cell<usize>,
     closed: Cell<bool>,
     changed: Notify,
 }
 
 impl Outbox {
-    pub fn offer(&self, id: Option<u64>, line: Vec<u8>) -> Result<()> {
+    pub fn offer(&self, line: Vec<u8>) -> Result<Position> {
         if self.bytes.get() > MOST_BYTES {
             return Err(Error::exhausted("send the request", "64 MiB wait for a server that is not reading its stdin"));
         }
-        self.push(id, line);
-        Ok(())
+        Ok(self.push(line))
     }
 
-    /// For a cancellation, of which there is at most one for each request that the server has read.
-    pub fn push(&self, id: Option<u64>, line: Vec<u8>) {
+    /// Ignores the limit. That is for a cancellation, of which there is at most one for each request that was written.
+    pub fn push(&self, line: Vec<u8>) -> Position {
         self.bytes.update(|bytes| bytes + line.len());
-        self.lines.borrow_mut().push_back((id, line));
+        self.last.update(|last| Position(last.0 + 1));
+        self.lines.borrow_mut().insert(self.last.get(), line);
         self.changed.notify_one();
+        self.last.get()
     }
 
-    /// Takes a request back, unless its writing has begun.
-    pub fn retract(&self, id: u64) -> bool {
-        let mut lines = self.lines.borrow_mut();
-        let found = lines.iter().position(|(request, _)| *request == Some(id)).and_then(|at| lines.remove(at));
-        found.inspect(|(_, line)| self.bytes.update(|bytes| bytes - line.len())).is_some()
+    /// Takes a line back, unless its writing has begun.
+    pub fn retract(&self, position: Position) -> bool {
+        let Some(line) = self.lines.borrow_mut().remove(&position) else { return false };
+        self.bytes.update(|bytes| bytes - line.len());
+        true
     }
 
     pub fn close(&self) {
@@ -64,9 +69,9 @@ impl Outbox {
 
     fn next_batch(&self) -> Option<Vec<u8>> {
         let mut lines = self.lines.borrow_mut();
-        let (_, mut batch) = lines.pop_front()?;
-        while lines.front().is_some_and(|(_, line)| batch.len() + line.len() <= BATCH_BYTES) {
-            batch.extend(lines.pop_front()?.1);
+        let (_, mut batch) = lines.pop_first()?;
+        while let Some(next) = lines.first_entry().filter(|next| batch.len() + next.get().len() <= BATCH_BYTES) {
+            batch.extend(next.remove());
         }
         self.bytes.update(|bytes| bytes - batch.len());
         Some(batch)

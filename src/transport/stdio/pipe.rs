@@ -1,42 +1,33 @@
-//! Many requests over one pair of pipes, told apart by id.
+//! The messages on one process's stdin and stdout, which all requests share.
 
-use std::borrow::Cow;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
+use std::time::Duration;
 
-use foldhash::HashMap;
 use futures_util::future::{LocalBoxFuture, ready};
 use tokio::io::{AsyncRead, AsyncReadExt};
-use tokio::sync::oneshot;
+use tokio::time::Instant;
 
 use super::outbox::Outbox;
 use super::stderr::Tail;
-use crate::protocol::lines::Lines;
-use crate::protocol::message::Message;
-use crate::protocol::request::{self, DISCOVER, INITIALIZE, Identity, Request};
-use crate::protocol::server_result::RawResult;
-use crate::protocol::{Decoder, Error, Item, Result, Status};
+use crate::protocol::message::{Message, Was};
+use crate::protocol::request::{self, Identity, Request};
+use crate::protocol::{Error, Fate, Result, Status};
 use crate::sync::OnDrop;
 use crate::task::let_others_run;
-use crate::transport::exchange::{decode, receive};
+use crate::transport::context::{Context, Level};
+use crate::transport::exchange::{Attempt, Sink};
 use crate::transport::legacy::{Channel, Inbox};
-use crate::transport::{Context, Level, Notice, Sink};
+use crate::transport::reader::MessageReader;
+use crate::transport::router::Router;
 
 const READ_BYTES: usize = 64 * 1024;
-
-struct Route {
-    sink: Option<Sink>,
-    /// The box keeps the channel small, which an idle subscription holds.
-    finish: oneshot::Sender<Result<RawResult, Box<Error>>>,
-    is_handshake: bool,
-}
 
 pub struct Pipe {
     pub context: Rc<Context>,
     pub outbox: Outbox,
     pub stderr: Tail,
-    routes: RefCell<HashMap<u64, Route>>,
-    inbox: RefCell<Option<Inbox>>,
+    router: Router,
     is_open: Cell<bool>,
     has_answered: Cell<bool>,
     cause_of_death: RefCell<Option<Error>>,
@@ -48,8 +39,7 @@ impl Pipe {
             context,
             outbox: Outbox::default(),
             stderr: Tail::default(),
-            routes: RefCell::default(),
-            inbox: RefCell::default(),
+            router: Router::default(),
             is_open: Cell::new(true),
             has_answered: Cell::new(false),
             cause_of_death: RefCell::default(),
@@ -70,144 +60,94 @@ impl Pipe {
         if self.has_answered.get() { Status::Lost } else { Status::Unreachable }
     }
 
+    /// Fails all that is open. Not even a read is sent again, since it may be what killed the process.
     pub fn die(&self, cause: Error) {
         self.retire();
         let cause = self.cause_of_death.borrow_mut().get_or_insert(cause).clone();
-        self.fail_all(&cause);
+        if let Some(inbox) = &*self.router.inbox.borrow() {
+            inbox.report_loss(&cause);
+        }
+        self.router.fail_all(&cause.with_fate(Fate::Unanswered));
     }
 
-    pub fn forget_session(&self) {
-        self.inbox.take();
+    /// Makes this the channel of a legacy session.
+    pub fn attach(self: &Rc<Self>, inbox: Rc<Inbox>) -> Rc<dyn Channel> {
+        self.router.inbox.replace(Some(inbox));
+        Rc::<Self>::clone(self)
     }
 
-    pub fn exchange<'a>(
-        &'a self,
-        request: &'a Request,
-        sink: Option<&'a Sink>,
-    ) -> impl Future<Output = Result<RawResult>> {
+    /// The server has turned out to be a modern one after all.
+    pub fn detach(&self) {
+        self.router.inbox.take();
+    }
+
+    /// Sends a request in the modern manner.
+    pub fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> impl Future<Output = Attempt> {
         self.exchange_as(Some(&self.context.settings.identity), request, sink)
     }
 
-    async fn exchange_as(
-        &self,
-        identity: Option<&Identity>,
-        request: &Request,
-        sink: Option<&Sink>,
-    ) -> Result<RawResult> {
-        if let Some(cause) = &*self.cause_of_death.borrow() {
-            return Err(cause.clone());
+    async fn exchange_as(&self, identity: Option<&Identity>, request: &Request, sink: Option<&Sink>) -> Attempt {
+        if let Some(cause) = self.ending() {
+            return Err(cause.with_fate(Fate::NotSent));
         }
         let id = self.context.next_id();
-        self.outbox.offer(Some(id), request.encode(id, identity))?;
-        let (finish, finished) = oneshot::channel();
-        let is_handshake = matches!(&*request.method, DISCOVER | INITIALIZE);
-        self.routes.borrow_mut().insert(id, Route { sink: sink.cloned(), finish, is_handshake });
-        let _cancel = OnDrop::new(|| {
-            let abandoned = self.routes.borrow_mut().remove(&id);
-            if let Some(route) = abandoned {
-                self.cancel(id, &route);
+        let position =
+            self.outbox.offer(request.encode(id, identity)).map_err(|error| error.with_fate(Fate::NotSent))?;
+        let cancel = OnDrop::new(|| {
+            // The spec forbids cancelling `initialize`, and before it a legacy server takes no notification.
+            if !self.outbox.retract(position) && !request.is_handshake() && self.is_open() {
+                self.outbox.push(request::cancellation(id));
             }
         });
-        finished.await.map_err(|_| Error::panicked())?.map_err(|error| *error)
-    }
-
-    fn cancel(&self, id: u64, route: &Route) {
-        // The spec forbids cancelling `initialize`, and before it an older server takes no notification.
-        if !self.outbox.retract(id) && !route.is_handshake && self.is_open() {
-            self.outbox.push(None, request::cancellation(id));
+        let result = self.router.register(id, request, sink).response().await;
+        if result.as_ref().err().is_none_or(|failure| failure.is_refusal()) {
+            cancel.disarm();
         }
-    }
-
-    fn fail_all(&self, cause: &Error) {
-        for (id, route) in self.routes.take() {
-            self.cancel(id, &route);
-            let _ = route.finish.send(Err(Box::new(cause.clone())));
-        }
-        if let Some(inbox) = &*self.inbox.borrow() {
-            inbox.report_loss(cause);
-        }
+        result
     }
 
     /// Ends at the end of `stdout`, or with the reason why no more of it can be read.
     pub async fn read_from(&self, mut stdout: impl AsyncRead + Unpin) -> Result<()> {
-        let mut lines = Lines::of_stdio(self.context.settings.max_message_bytes);
-        let mut decoder = Decoder::default();
+        let mut reader = MessageReader::of_stdio(self.context.settings.max_message_bytes);
+        let mut deliver = |message: Message<'_>| self.deliver(message);
         let mut buffer = Vec::with_capacity(READ_BYTES);
         while stdout.read_buf(&mut buffer).await.is_ok_and(|count| count > 0) {
-            let mut chunk = &buffer[..];
-            while let Some(line) = lines.next(&mut chunk)? {
-                if let Err(unreadable) = decode(&mut decoder, line, &mut |message| self.route(message)).await
-                    && unreadable.meant_as_message
-                {
-                    self.context.log(Level::Warn, format_args!("{}", unreadable.error.message));
-                    self.fail_all(&unreadable.error.recast(Status::Lost));
-                }
-            }
+            self.context.last_heard.set(Instant::now());
+            reader.feed(&buffer, &mut deliver).await?;
             // In a flood there is always more to read, and the thread has other work.
             if buffer.len() > READ_BYTES / 4 {
                 let_others_run().await;
             }
             buffer.clear();
         }
-        Ok(())
+        reader.finish(&mut deliver).await
     }
 
     #[inline]
-    fn route(&self, message: Message<'_>) {
-        self.has_answered.set(true);
-        let message = match &*self.inbox.borrow() {
-            Some(inbox) => inbox.offer(message),
-            None => Some(message),
-        };
-        let Some(message) = message else { return };
-        let routes = self.routes.borrow();
-        let id = match &message {
-            Message::Changed { subscription: None, item } => return Self::broadcast(&routes, item),
-            Message::Changed { subscription, .. } | Message::Acknowledged { subscription, .. } => *subscription,
-            Message::Progress { token: id, .. } | Message::Cancelled { id } => Some(*id),
-            Message::Response { id: Some(id @ 1..), .. } => Some(*id),
-            // An older server may refuse our first request without naming it.
-            Message::Response { .. } => routes.iter().filter(|(_, route)| route.is_handshake).map(|(id, _)| *id).min(),
-            Message::Request { .. } => None,
-        };
-        let Some((id, route)) = id.and_then(|id| Some((id, routes.get(&id)?))) else { return };
-        if let Some(outcome) = receive(message, id, route.sink.as_ref()) {
-            drop(routes);
-            let finished = self.routes.borrow_mut().remove(&id);
-            let _ = finished.map(|route| route.finish.send(outcome.map_err(Box::new)));
+    fn deliver(&self, message: Message<'_>) {
+        match &message {
+            Message::Unreadable { was: Was::Noise, .. } => return,
+            Message::Unreadable { error, .. } => self.context.log(Level::Warn, format_args!("{error}")),
+            _ => self.has_answered.set(true),
         }
-    }
-
-    /// An event that names no subscription may be anyone's, and a needless cue is better than a missed one.
-    fn broadcast(routes: &HashMap<u64, Route>, item: &Item<Cow<'_, str>>) {
-        routes.values().filter_map(|route| route.sink.as_ref()).for_each(|sink| sink(Notice::Changed(item.borrowed())));
+        self.router.route(message, None);
     }
 }
 
-/// The pipe to an older server.
-pub struct OlderPipe(Rc<Pipe>);
-
-impl OlderPipe {
-    pub fn over(pipe: &Rc<Pipe>, inbox: Inbox) -> Rc<dyn Channel> {
-        pipe.inbox.replace(Some(inbox));
-        Rc::new(Self(Rc::clone(pipe)))
-    }
-}
-
-impl Channel for OlderPipe {
-    fn call<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Result<RawResult>> {
-        Box::pin(self.0.exchange_as(None, request, sink))
+impl Channel for Pipe {
+    fn call<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Attempt> {
+        Box::pin(self.exchange_as(None, request, sink))
     }
 
-    fn send(&self, message: Vec<u8>) -> LocalBoxFuture<'_, Result<()>> {
-        Box::pin(ready(self.0.outbox.offer(None, message)))
+    fn send(&self, message: Vec<u8>) -> LocalBoxFuture<'_, Attempt<()>> {
+        Box::pin(ready(self.outbox.offer(message).map(drop).map_err(|error| error.with_fate(Fate::NotSent))))
     }
 
-    fn open_push(&self) -> LocalBoxFuture<'_, Result<bool>> {
-        Box::pin(ready(self.0.cause_of_death.borrow().clone().map_or(Ok(true), Err)))
+    fn open_stream(&self, _patience: Duration) -> LocalBoxFuture<'_, bool> {
+        Box::pin(ready(true))
     }
 
-    fn is_alive(&self) -> bool {
-        self.0.is_open()
+    fn ending(&self) -> Option<Error> {
+        self.cause_of_death.borrow().clone()
     }
 }

@@ -44,10 +44,6 @@ impl Tail {
     pub fn text(&self) -> String {
         String::from_utf8_lossy(self.0.borrow_mut().make_contiguous()).trim().to_owned()
     }
-
-    pub fn mentions(&self, word: &str) -> bool {
-        self.text().to_ascii_lowercase().contains(word)
-    }
 }
 
 fn log(line: &mut Vec<u8>, context: &Context) {

@@ -130,7 +130,7 @@ class Older(Role):
 
     def _initialize(self, request):
         server = self.server
-        if server.transport == "stdio":
+        if server.transport != "http":
             server.sessions[request.session_id] = Session(stream=request)
         elif not server.stateless:
             session_id = request.answer_headers["Mcp-Session-Id"] = f"session-{next(self._numbers)}"

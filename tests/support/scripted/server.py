@@ -9,6 +9,7 @@ from pathlib import Path
 
 from support.library import Client
 from support.scripted.over_http import serve_http
+from support.scripted.over_sse import SseSessions
 from support.scripted.over_stdio import Process, serve_stdio
 from support.scripted.roles import Current, Older
 from support.scripted.sockets import Port
@@ -40,6 +41,7 @@ class ScriptedServer:
         self.stateless = stateless
         self.sessions = {}
         self.expired_status = 404
+        self.sse = SseSessions()
 
         self.requests = []
         self.processes = []
@@ -59,7 +61,7 @@ class ScriptedServer:
         self.start()
 
     def client(self, **options):
-        return Client.http(self.url, **options) if self.transport == "http" else Client.stdio(self.command, **options)
+        return Client.stdio(self.command, **options) if self.transport == "stdio" else Client.http(self.url, **options)
 
     def command_after(self, script):
         """A command that runs a shell script and then becomes this server."""
@@ -159,6 +161,8 @@ class ScriptedServer:
     def _serve_connection(self, connection):
         if self.transport == "http":
             serve_http(connection, self._dispatch)
+        elif self.transport == "sse":
+            serve_http(connection, lambda request: self.sse.receive(request, self._dispatch))
         elif connection.reader.peek():
             process = Process(connection)
             self.processes.append(process)

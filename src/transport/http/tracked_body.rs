@@ -1,4 +1,4 @@
-//! A request's body that knows whether it has gone out.
+//! A request's body that knows whether it was sent.
 //!
 //! A request whose body was discarded before that can have had no effect, so it is safe to send elsewhere. hyper takes
 //! a body only once it has a connection. But in HTTP/2 the request may then still be queued for a stream, so there the
@@ -19,22 +19,22 @@ use crate::sync::lock;
 enum Stage {
     Waiting { needs_probe: bool },
     Probing,
-    GoneOut,
+    Sent,
     Discarded,
 }
 
 struct State {
     stage: Stage,
     unsent: Bytes,
-    lane_tally: Weak<()>,
+    pool_streams: Weak<()>,
     counted: Option<Arc<()>>,
     reader: Option<Waker>,
 }
 
 #[derive(Clone)]
-pub struct Parcel(Arc<Mutex<State>>);
+pub struct TrackedBody(Arc<Mutex<State>>);
 
-struct Probe(u8, Parcel);
+struct Probe(u8, TrackedBody);
 
 impl AsRef<[u8]> for Probe {
     fn as_ref(&self) -> &[u8] {
@@ -44,23 +44,23 @@ impl AsRef<[u8]> for Probe {
 
 impl Drop for Probe {
     fn drop(&mut self) {
-        self.1.count_as_gone_out();
+        self.1.mark_sent();
     }
 }
 
 impl State {
-    fn go_out(&mut self) {
+    fn send(&mut self) {
         if self.stage != Stage::Discarded {
-            (self.stage, self.counted) = (Stage::GoneOut, self.lane_tally.upgrade());
+            (self.stage, self.counted) = (Stage::Sent, self.pool_streams.upgrade());
         }
     }
 }
 
-impl Parcel {
-    /// From going out until it is discarded, the parcel holds a clone of `lane_tally`.
-    pub fn new(unsent: Bytes, lane_tally: &Arc<()>, needs_probe: bool) -> Self {
-        let (stage, lane_tally) = (Stage::Waiting { needs_probe }, Arc::downgrade(lane_tally));
-        Self(Arc::new(Mutex::new(State { stage, unsent, lane_tally, counted: None, reader: None })))
+impl TrackedBody {
+    /// From being sent until it is discarded, the body holds a clone of `pool_streams`.
+    pub fn new(unsent: Bytes, pool_streams: &Arc<()>, needs_probe: bool) -> Self {
+        let (stage, pool_streams) = (Stage::Waiting { needs_probe }, Arc::downgrade(pool_streams));
+        Self(Arc::new(Mutex::new(State { stage, unsent, pool_streams, counted: None, reader: None })))
     }
 
     pub fn attach_to(&self, request: RequestBuilder) -> RequestBuilder {
@@ -68,18 +68,18 @@ impl Parcel {
         if is_empty { request } else { request.body(Body::wrap(self.clone())) }
     }
 
-    pub fn has_gone_out(&self) -> bool {
-        lock(&self.0).stage == Stage::GoneOut
+    pub fn was_sent(&self) -> bool {
+        lock(&self.0).stage == Stage::Sent
     }
 
-    pub fn count_as_gone_out(&self) {
-        self.change(State::go_out);
+    pub fn mark_sent(&self) {
+        self.change(State::send);
     }
 
     pub fn discard(&self) {
         self.change(|state| {
             state.counted = None;
-            if state.stage != Stage::GoneOut || !state.unsent.is_empty() {
+            if state.stage != Stage::Sent || !state.unsent.is_empty() {
                 state.stage = Stage::Discarded;
             }
         });
@@ -90,11 +90,13 @@ impl Parcel {
         change(&mut state);
         let reader = state.reader.take();
         drop(state);
-        reader.into_iter().for_each(Waker::wake);
+        if let Some(reader) = reader {
+            reader.wake();
+        }
     }
 }
 
-impl http_body::Body for Parcel {
+impl http_body::Body for TrackedBody {
     type Data = Bytes;
     type Error = io::Error;
 
@@ -111,8 +113,8 @@ impl http_body::Body for Parcel {
                 state.stage = Stage::Probing;
                 Bytes::from_owner(Probe(state.unsent.split_to(1)[0], self.clone()))
             }
-            Stage::Waiting { needs_probe: false } | Stage::GoneOut => {
-                state.go_out();
+            Stage::Waiting { needs_probe: false } | Stage::Sent => {
+                state.send();
                 std::mem::take(&mut state.unsent)
             }
         };

@@ -1,7 +1,7 @@
 //! Getting a request onto a connection.
 //!
 //! reqwest takes a full HTTP/2 connection for a ready one, and queues on it in silence. Only another reqwest client
-//! gives another connection. So each client here is a lane, and a request that finds its lane full moves to another.
+//! gives another connection. So each client here is one pool, and a request that finds its pool full moves to another.
 
 use std::cell::{Cell, RefCell};
 use std::pin::pin;
@@ -11,26 +11,31 @@ use std::time::Duration;
 
 use reqwest::header::HeaderMap;
 use reqwest::{Client, ClientBuilder, Response, Url, Version, redirect, retry};
-use tokio::time::{Instant, sleep, timeout};
+use tokio::time::{Instant, timeout};
 
 use super::endpoint::Endpoint;
 use super::failure;
-use super::link::Outgoing;
-use super::parcel::Parcel;
+use super::outgoing::Outgoing;
 use super::resolver::Resolver;
-use crate::protocol::{Error, Result, Status};
+use super::tracked_body::TrackedBody;
+use crate::protocol::{Error, Fate, Result, Status};
+use crate::transport::Attempt;
 
 /// A request that has not gone out after this long, on a connection that carries others, is queued behind them.
 const STALL: Duration = Duration::from_millis(250);
 /// A stall may have another cause, so what it taught is forgotten.
 const CAPACITY_MEMORY: Duration = Duration::from_secs(10);
-/// In a burst, a gateway that retires each connection after a few requests turns the same one away many times.
-const MOST_RESENDS: u32 = 64;
-const RESEND_PAUSE: Duration = Duration::from_millis(1);
 /// How much of one HTTP/2 stream may queue ahead of the others. It also caps a stream at this much per round trip.
 #[cfg(feature = "tls")]
 const STREAM_WINDOW: u32 = 512 * 1024;
-const IDLE_CONNECTIONS: usize = 16;
+/// A relay may keep our TCP connection alive after its far side has gone. Only a ping finds that.
+#[cfg(feature = "tls")]
+const PING_AFTER_SILENCE: Duration = Duration::from_secs(25);
+#[cfg(feature = "tls")]
+const PING_TIMEOUT: Duration = Duration::from_secs(20);
+/// As many as a watch has reads in flight, so that a sync does not open a connection for each.
+const IDLE_CONNECTIONS: usize = 64;
+const IDLE_TIMEOUT: Duration = Duration::from_secs(90);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 // With these three, a peer that vanishes without a FIN is noticed within 50 s.
 const KEEPALIVE_IDLE: Duration = Duration::from_secs(20);
@@ -38,96 +43,102 @@ const KEEPALIVE_INTERVAL: Duration = Duration::from_secs(30 / KEEPALIVE_PROBES a
 /// hyper-util 0.1 does not set the count on Windows, which then sends 10 (see SIO_KEEPALIVE_VALS).
 const KEEPALIVE_PROBES: u32 = if cfg!(windows) { 10 } else { 3 };
 
-struct Lane {
+struct Pool {
     client: Client,
     /// Requests that wait to go out or are being answered.
-    seated: Cell<usize>,
+    requests: Cell<usize>,
     /// Each request that has gone out holds a clone.
     sent: Arc<()>,
     /// The version of the last response, once there has been one.
     version: Cell<Option<Version>>,
 }
 
-impl Lane {
+impl Pool {
     fn streams(&self) -> usize {
         Arc::strong_count(&self.sent) - 1
     }
 }
 
-/// A request's place in its lane, held until its response has been read.
-pub struct Seat {
-    lane: Rc<Lane>,
-    parcel: Parcel,
+/// A request's place in its pool, held until its response has been read.
+pub struct Slot {
+    pool: Rc<Pool>,
+    body: TrackedBody,
 }
 
-impl Drop for Seat {
+impl Drop for Slot {
     fn drop(&mut self) {
-        self.parcel.discard();
-        self.lane.seated.update(|seated| seated - 1);
+        self.body.discard();
+        self.pool.requests.update(|requests| requests - 1);
     }
 }
 
 #[derive(Default)]
-pub struct Lanes {
-    lanes: RefCell<Vec<Rc<Lane>>>,
+pub struct Pools {
+    pools: RefCell<Vec<Rc<Pool>>>,
     /// How many streams a connection was seen to take, and when.
     capacity: Cell<Option<(usize, Instant)>>,
     #[cfg(feature = "tls")]
     tls: crate::task::SingleFlight<Rc<rustls::ClientConfig>>,
 }
 
-impl Lanes {
+impl Pools {
     pub async fn send(
         &self,
         endpoint: &Endpoint,
         url: &Url,
         headers: impl Fn() -> HeaderMap,
         outgoing: &Outgoing,
-    ) -> Result<(Response, Seat)> {
+    ) -> Attempt<(Response, Slot)> {
         // Only TLS negotiates HTTP/2.
         let is_secure = url.scheme() == "https";
-        let mut resends = 0;
         loop {
-            // With no body, nothing would show that it is queued, so it takes a lane that cannot be full.
-            let lane = self.lane_with_room(endpoint, is_secure && outgoing.body.is_empty()).await?;
-            let version = lane.version.get();
+            // With no body, nothing would show that it is queued, so it takes a pool that cannot be full.
+            let pool = self.pool_with_room(endpoint, is_secure && outgoing.body.is_empty()).await;
+            let pool = pool.map_err(|error| error.with_fate(Fate::NotSent))?;
+            let version = pool.version.get();
             let may_stall =
                 is_secure && !outgoing.body.is_empty() && version.is_none_or(|known| known == Version::HTTP_2);
-            lane.seated.update(|seated| seated + 1);
-            let seat = Seat { parcel: Parcel::new(outgoing.body.clone(), &lane.sent, may_stall), lane };
-            let request = seat.lane.client.request(outgoing.method.clone(), url.clone()).headers(headers());
-            let sending = seat.parcel.attach_to(request).send();
-            let cause = match self.unless_stalled(&seat, may_stall, sending).await {
+            pool.requests.update(|requests| requests + 1);
+            let slot = Slot { body: TrackedBody::new(outgoing.body.clone(), &pool.sent, may_stall), pool };
+            let request = slot.pool.client.request(outgoing.method.clone(), url.clone()).headers(headers());
+            let sending = slot.body.attach_to(request).send();
+            let cause = match self.unless_stalled(&slot, may_stall, sending).await {
                 None => continue,
                 Some(Ok(response)) => {
-                    seat.lane.version.set(Some(response.version()));
-                    seat.parcel.count_as_gone_out();
-                    return Ok((response, seat));
+                    slot.pool.version.set(Some(response.version()));
+                    slot.body.mark_sent();
+                    return Ok((response, slot));
                 }
                 Some(Err(cause)) => cause,
             };
-            // A server may close an idle connection just as we take it up.
-            let is_stale = version.is_some() && !cause.is_connect() && resends == 0;
-            let is_harmless = outgoing.is_repeatable || !seat.parcel.has_gone_out();
-            if resends == MOST_RESENDS || !(failure::was_turned_away_unread(&cause) || (is_stale && is_harmless)) {
-                return Err(failure::of_connection(endpoint, cause));
-            }
-            drop(seat);
-            sleep(RESEND_PAUSE * resends).await;
-            resends += 1;
+            let fate = match slot.body.was_sent() || outgoing.body.is_empty() {
+                _ if cause.is_connect() => Fate::NotSent,
+                _ if failure::was_turned_away_unread(&cause) => Fate::Unread,
+                // A server may close an idle connection just as we take it up.
+                false if version.is_some() => Fate::Unread,
+                _ => Fate::Broken,
+            };
+            let error = failure::of_connection(endpoint, cause);
+            let is_broken = fate != Fate::Broken || error.status == Status::Lost;
+            return Err(error.with_fate(if is_broken { fate } else { Fate::Unanswered }));
         }
     }
 
-    async fn unless_stalled<T>(&self, seat: &Seat, may_stall: bool, sending: impl Future<Output = T>) -> Option<T> {
+    /// Later requests get new connections. Those in flight keep theirs.
+    pub fn clear(&self) {
+        self.pools.take();
+    }
+
+    async fn unless_stalled<T>(&self, slot: &Slot, may_stall: bool, sending: impl Future<Output = T>) -> Option<T> {
         let mut sending = pin!(sending);
-        while may_stall && !seat.parcel.has_gone_out() {
+        while may_stall && !slot.body.was_sent() {
             if let Ok(outcome) = timeout(STALL, &mut sending).await {
                 return Some(outcome);
             }
-            let streams = seat.lane.streams();
-            // Before any response the version is unknown, and a needless lane costs HTTP/1 nothing.
-            let may_be_http2 = seat.lane.version.get().is_none_or(|version| version == Version::HTTP_2);
-            if may_be_http2 && streams > 0 && !seat.parcel.has_gone_out() {
+            let streams = slot.pool.streams();
+            // Before any response the version is unknown, and a needless pool costs HTTP/1 nothing.
+            let may_be_http2 = slot.pool.version.get().is_none_or(|version| version == Version::HTTP_2);
+            if may_be_http2 && streams > 0 && !slot.body.was_sent() {
                 self.capacity.set(Some((streams, Instant::now())));
                 return None;
             }
@@ -135,29 +146,29 @@ impl Lanes {
         Some(sending.await)
     }
 
-    async fn lane_with_room(&self, endpoint: &Endpoint, alone: bool) -> Result<Rc<Lane>> {
-        if let Some(lane) = self.find_room(alone) {
-            return Ok(lane);
+    async fn pool_with_room(&self, endpoint: &Endpoint, alone: bool) -> Result<Rc<Pool>> {
+        if let Some(pool) = self.find_room(alone) {
+            return Ok(pool);
         }
         let builder = self.secured(builder(endpoint), endpoint).await?;
-        // Another request may have added a lane in the meantime.
-        if let Some(lane) = self.find_room(alone) {
-            return Ok(lane);
+        // Another request may have added a pool in the meantime.
+        if let Some(pool) = self.find_room(alone) {
+            return Ok(pool);
         }
         let client = builder.build().map_err(|cause| Error::new(Status::Internal, failure::describe(cause)))?;
-        let lane = Rc::new(Lane { client, seated: Cell::new(0), sent: Arc::default(), version: Cell::new(None) });
-        self.lanes.borrow_mut().push(Rc::clone(&lane));
-        Ok(lane)
+        let pool = Rc::new(Pool { client, requests: Cell::new(0), sent: Arc::default(), version: Cell::new(None) });
+        self.pools.borrow_mut().push(Rc::clone(&pool));
+        Ok(pool)
     }
 
-    fn find_room(&self, alone: bool) -> Option<Rc<Lane>> {
+    fn find_room(&self, alone: bool) -> Option<Rc<Pool>> {
         let known = self.capacity.get().filter(|(_, seen)| seen.elapsed() < CAPACITY_MEMORY);
         let capacity = if alone { 1 } else { known.map_or(usize::MAX, |(capacity, _)| capacity) };
-        let mut lanes = self.lanes.borrow_mut();
-        // The least busy, so that a full lane is not tried again while another has room.
-        let found = lanes.iter().filter(|lane| lane.seated.get() < capacity).min_by_key(|lane| lane.seated.get());
+        let mut pools = self.pools.borrow_mut();
+        // The least busy, so that a full pool is not tried again while another has room.
+        let found = pools.iter().filter(|pool| pool.requests.get() < capacity).min_by_key(|pool| pool.requests.get());
         let found = Rc::clone(found?);
-        lanes.retain(|lane| lane.seated.get() > 0 || Rc::ptr_eq(lane, &found));
+        pools.retain(|pool| pool.requests.get() > 0 || Rc::ptr_eq(pool, &found));
         Some(found)
     }
 
@@ -183,14 +194,16 @@ fn builder(endpoint: &Endpoint) -> ClientBuilder {
         .retry(retry::never())
         .dns_resolver(Resolver)
         .connect_timeout(CONNECT_TIMEOUT)
-        // Expiry would need a timer that wakes an idle host.
-        .pool_idle_timeout(None)
+        .pool_idle_timeout(IDLE_TIMEOUT)
         .pool_max_idle_per_host(IDLE_CONNECTIONS)
         .tcp_keepalive(KEEPALIVE_IDLE)
         .tcp_keepalive_interval(KEEPALIVE_INTERVAL)
         .tcp_keepalive_retries(KEEPALIVE_PROBES);
     #[cfg(feature = "tls")]
-    let builder = builder.http2_initial_stream_window_size(STREAM_WINDOW);
+    let builder = builder
+        .http2_initial_stream_window_size(STREAM_WINDOW)
+        .http2_keep_alive_interval(PING_AFTER_SILENCE)
+        .http2_keep_alive_timeout(PING_TIMEOUT);
     #[cfg(target_os = "linux")]
     let builder = builder.tcp_user_timeout(KEEPALIVE_IDLE + KEEPALIVE_INTERVAL * KEEPALIVE_PROBES);
     match &endpoint.proxy {

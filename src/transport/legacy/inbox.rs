@@ -1,0 +1,46 @@
+//! Where a channel brings the messages that belong to the whole session: changes, and the server's own requests.
+
+use std::rc::Rc;
+
+use super::questions::Questions;
+use super::subscribers::Subscribers;
+use crate::protocol::Error;
+use crate::protocol::message::{Message, Was};
+use crate::transport::context::Context;
+
+pub struct Inbox {
+    pub(super) subscribers: Subscribers,
+    pub(super) questions: Rc<Questions>,
+}
+
+impl Inbox {
+    pub(super) fn new(context: Rc<Context>) -> Rc<Self> {
+        Rc::new(Self { subscribers: Subscribers::default(), questions: Questions::new(context) })
+    }
+
+    /// Gives the message back if it concerns a request of ours.
+    pub fn offer<'a>(&self, message: Message<'a>) -> Option<Message<'a>> {
+        match message {
+            Message::Changed { item, .. } => self.subscribers.notify(item.borrowed()),
+            Message::Request { id, method, params } => self.questions.answer(id, method, params),
+            Message::Cancelled { id } => self.questions.withdraw(&id),
+            Message::Unreadable { was: Was::Event(_), .. } => self.report_gap(),
+            Message::Unreadable { was: Was::Unknown, .. } => {
+                self.report_gap();
+                return Some(message);
+            }
+            _ => return Some(message),
+        }
+        None
+    }
+
+    /// A notification may have been missed, but more will come.
+    pub fn report_gap(&self) {
+        self.subscribers.notify_of_gap();
+    }
+
+    /// No more notifications will come, so every listen ends.
+    pub fn report_loss(&self, cause: &Error) {
+        self.subscribers.end_all(cause);
+    }
+}
