@@ -77,7 +77,7 @@ enum mcp_callbacks
   : int32_t
 #endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
  {
-  // On threads of the library's. They may block, which delays only their own subscription or call.
+  // On threads of the library's. They may block: others then get more threads, up to 512.
   MCP_CALLBACKS_THREADS = 0,
   // On the host's thread: inside mcp_client_poll, and last calls inside a close.
   MCP_CALLBACKS_PUMP = 1,
@@ -647,8 +647,8 @@ mcp_status mcp_listen_cb(mcp_client client,
                          mcp_error **err);
 
 // Takes the next event, which the caller frees. `timeout_ms` is MCP_FOREVER, 0 (do not wait) or milliseconds. Any
-// thread; with several waiters, each event goes to one. With 0 and no event, it makes no system call and allocates
-// nothing.
+// thread; with several waiters, each event goes to one. With 0 and no event, it costs as little as an empty
+// mcp_client_poll: no allocation, and outside macOS no system call.
 //
 // Gives MCP_TIMEOUT, with no error, if nothing came. Events that arrived before an ending come first; then comes the
 // ending, again and again until mcp_sub_close: MCP_CLOSED (graceful), MCP_LOST (a drop, an unreadable message, or
@@ -693,10 +693,18 @@ uint64_t mcp_sub_subscription_id(mcp_sub sub);
 //
 // Runs up to `max_callbacks` of the callbacks that are due (0: all that were due on entry), so one poll does bounded
 // work however fast events come. If none is due it waits for `timeout_ms`: MCP_FOREVER, 0 or milliseconds. With 0 and
-// nothing due, it makes no system call and allocates nothing.
+// nothing due, it allocates nothing and makes no system call, except on macOS two that put off pthread_cancel.
 //
 // Gives MCP_TIMEOUT, with no error, if it ran none. Fails with MCP_CANCELLED, or MCP_INVALID without the pump.
 mcp_status mcp_client_poll(mcp_client client, int32_t timeout_ms, size_t max_callbacks, mcp_error **err);
+
+// Like mcp_client_poll with a timeout of 0, for a frame that has `budget_us` microseconds to spare. It runs callbacks
+// until none is due, that time has passed, or `max_callbacks` have run (0: no limit). Those that fall due meanwhile
+// run too. No callback is cut short, and if any is due at least one runs, even with a budget of 0.
+//
+// Gives MCP_TIMEOUT, with no error, if it ran none. Fails with MCP_CANCELLED, or MCP_INVALID without the pump or with
+// a negative budget.
+mcp_status mcp_client_poll_budget(mcp_client client, int32_t budget_us, size_t max_callbacks, mcp_error **err);
 
 // A descriptor that is readable exactly while a callback is due; a SOCKET on Windows. -1 without the pump, and for a
 // handle that is not open. It is the library's: the host never reads or closes it, and takes it out of its loop before

@@ -6,7 +6,7 @@ GUEST_DIR ?= target/guest
 GUEST_SANITIZE ?=
 GUEST_LIBS ?= $(C_LIBS)
 GUEST_PLAIN := callbacks closing twins pump logging races leaving
-GUEST_PROGRAMS ?= $(GUEST_PLAIN) manners children fork abi frugality stalls exhaustion reload panics
+GUEST_PROGRAMS ?= $(GUEST_PLAIN) manners children fork abi frugality stalls threads clock exhaustion reload panics
 
 GUEST_CC = $(CC) $(C_FLAGS) -std=c11 -D_GNU_SOURCE $(GUEST_SANITIZE) -DBOARD_SERVER='"$(CURDIR)/target/servers/rust"'
 GUEST_HEADERS := $(wildcard tests/guest/*/*.h include/mcp_listen.h)

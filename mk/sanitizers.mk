@@ -1,11 +1,11 @@
 # The C tests under AddressSanitizer, with leak detection, and under ThreadSanitizer. The Rust side is instrumented
-# too, and no report is suppressed.
+# too. tests/sanitizers/settings.c has the one report that is suppressed.
 # Some cases of one program: `make test-sanitizer-thread SANITIZED=closing CASES=shutdown`.
 TESTS += test-sanitizers
 
 # Left out: `fork`, in whose children all that the vanished threads held counts as leaked; the programs that replace
-# parts of libc, as the sanitizers do themselves; `manners`, about signals and idleness; and those that need
-# another build of the library.
+# parts of libc, as the sanitizers do themselves; `manners` and `threads`, about signals, idleness and counts
+# of threads; and those that need another build of the library.
 SANITIZED ?= $(GUEST_PLAIN) children calls
 SANITIZER_ROUNDS ?= 300
 SANITIZER_TARGET := x86_64-unknown-linux-gnu

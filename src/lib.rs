@@ -10,6 +10,7 @@ mod client;
 mod ffi;
 mod host;
 mod os;
+mod panic;
 mod pool;
 mod protocol;
 mod sync;

@@ -1,136 +1,229 @@
-//! Threads for work that may block. Whenever work waits and every thread is busy, there is one more.
+//! A pool of threads for work that may block: the host's callbacks, and the library's own slow steps.
+//!
+//! Nothing tells whether a piece of work will block. So a few run at once, and one more thread watches the queue behind
+//! them. If the queue stands still, those that are running are taken to be blocked, and a few more may start. Work that
+//! blocks therefore holds up the rest only for a moment, while work that is merely plentiful, or takes turns at a lock,
+//! gets no more threads. Threads that have nothing to do end.
 
 use std::collections::VecDeque;
 use std::ffi::CStr;
 use std::io;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
 use foldhash::HashMap;
 
 use crate::os::Thread;
+use crate::panic;
 use crate::sync::{lock, wait};
 
+/// How many pieces of work run at once, not counting those that are taken to be blocked.
+const MOST_ACTIVE: usize = 8;
+/// The queue stands still if no work has begun or ended for this long.
+const STALL: Duration = Duration::from_millis(10);
 /// How long a spare thread waits for work before it ends.
 const IDLE_THREAD_LIFE: Duration = Duration::from_secs(2);
 
 type Work = Box<dyn FnOnce() + Send>;
 
+/// Names a piece of work in the queue.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Ticket(u64);
+
 pub struct Pool {
     name: &'static CStr,
     most_threads: usize,
     state: Mutex<State>,
-    work_waits: Condvar,
-    emptied: Condvar,
+    /// Idle threads wait on this, and so does the one that watches the queue.
+    wake: Condvar,
+    thread_ended: Condvar,
 }
 
 #[derive(Default)]
 struct State {
-    work: VecDeque<Work>,
+    /// In the order of their tickets.
+    queue: VecDeque<(Ticket, Work)>,
+    last_id: u64,
     threads: HashMap<u64, Thread>,
-    started: u64,
-    idle: usize,
+    /// Threads that wait on `wake`.
+    sleeping: usize,
     /// This many threads stay, however long they are idle.
     kept: usize,
-    /// A thread is on its way to the work. It summons the next, so quick work never starts a crowd.
-    is_summoned: bool,
-    /// The last thread to end, for the next one to join.
+    /// Work that is running, and began after the last stall.
+    active: usize,
+    stalls: u64,
+    /// Counts each start and each end of work, which is how the watcher sees the queue move.
+    moves: u64,
+    has_watcher: bool,
+    /// A thread has been woken or started, and has yet to look at the queue. Until it has, no other is.
+    is_thread_coming: bool,
+    /// The last thread to end. A thread cannot join itself, so the next one to end, or `stop`, does.
     ended: Option<Thread>,
     is_stopping: bool,
 }
 
-impl Pool {
-    pub fn new(name: &'static CStr, most_threads: usize) -> Arc<Self> {
-        let (work_waits, emptied) = Default::default();
-        Arc::new(Self { name, most_threads, state: Mutex::default(), work_waits, emptied })
+impl State {
+    fn next_id(&mut self) -> u64 {
+        self.last_id += 1;
+        self.last_id
     }
 
-    /// Starts one thread that stays, so that all work is sure to run.
+    fn may_start_work(&self) -> bool {
+        self.active < MOST_ACTIVE || self.is_stopping
+    }
+}
+
+impl Pool {
+    pub fn new(name: &'static CStr, most_threads: usize) -> Arc<Self> {
+        let (wake, thread_ended) = Default::default();
+        Arc::new(Self { name, most_threads, state: Mutex::default(), wake, thread_ended })
+    }
+
+    /// Starts one thread that stays, so that work is sure to run even if no other can be started later.
     pub fn keep_a_thread(self: &Arc<Self>) -> io::Result<()> {
         let mut state = lock(&self.state);
         state.kept = 1;
-        self.have_a_thread(&mut state)
+        self.ensure_a_thread(&mut state)
     }
 
-    /// With no thread to be had, the work waits for one.
+    /// If no thread can be started, the work waits for one.
     pub fn submit(self: &Arc<Self>, work: impl FnOnce() + Send + 'static) {
-        let mut state = lock(&self.state);
-        state.work.push_back(Box::new(work));
-        self.unlock_and_summon(state);
+        self.enqueue(lock(&self.state), Box::new(work));
     }
 
-    /// Fails if there is no thread and none can be had.
-    pub fn try_submit(self: &Arc<Self>, work: impl FnOnce() + Send + 'static) -> io::Result<()> {
+    /// Fails if the pool has no thread and none can be started.
+    pub fn try_submit(self: &Arc<Self>, work: impl FnOnce() + Send + 'static) -> io::Result<Ticket> {
         let mut state = lock(&self.state);
-        self.have_a_thread(&mut state)?;
-        state.work.push_back(Box::new(work));
-        self.unlock_and_summon(state);
-        Ok(())
+        self.ensure_a_thread(&mut state)?;
+        Ok(self.enqueue(state, Box::new(work)))
     }
 
-    fn have_a_thread(self: &Arc<Self>, state: &mut State) -> io::Result<()> {
+    /// Drops the work, unless it has begun.
+    pub fn withdraw(&self, ticket: Ticket) {
+        let mut state = lock(&self.state);
+        let position = state.queue.binary_search_by_key(&ticket, |(ticket, _)| *ticket);
+        let work = position.ok().and_then(|position| state.queue.remove(position));
+        // The work may own anything, so it is dropped after the lock.
+        drop((state, work));
+    }
+
+    /// Whether work that waits can begin only when other work ends.
+    pub fn is_full(&self) -> bool {
+        let state = lock(&self.state);
+        state.threads.len() == self.most_threads && state.sleeping == 0
+    }
+
+    /// Lets the threads finish the queue, and returns once they have all ended.
+    pub fn stop(&self) {
+        let mut state = lock(&self.state);
+        state.is_stopping = true;
+        self.wake.notify_all();
+        while !state.threads.is_empty() {
+            state = wait(&self.thread_ended, state, None).expect("there is no deadline");
+        }
+        let last = state.ended.take();
+        drop(state);
+        if let Some(last) = last {
+            last.join();
+        }
+    }
+
+    fn ensure_a_thread(self: &Arc<Self>, state: &mut State) -> io::Result<()> {
         if state.threads.is_empty() && !state.is_stopping { self.start_thread(state) } else { Ok(()) }
     }
 
-    fn unlock_and_summon(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
-        if state.work.is_empty() || state.is_summoned || state.is_stopping {
+    fn enqueue(self: &Arc<Self>, mut state: MutexGuard<'_, State>, work: Work) -> Ticket {
+        let ticket = Ticket(state.next_id());
+        state.queue.push_back((ticket, work));
+        self.unlock_and_call_a_thread(state);
+        ticket
+    }
+
+    /// While work waits, a thread must be on its way to begin it, or else be watching the queue.
+    fn unlock_and_call_a_thread(self: &Arc<Self>, mut state: MutexGuard<'_, State>) {
+        let is_watched = state.has_watcher && !state.may_start_work();
+        if state.queue.is_empty() || state.is_thread_coming || is_watched || state.is_stopping {
             return;
         }
-        if state.idle > 0 {
-            state.is_summoned = true;
+        if state.sleeping > 0 {
+            state.is_thread_coming = true;
             drop(state);
-            self.work_waits.notify_one();
+            self.wake.notify_one();
         } else if state.threads.len() < self.most_threads {
-            // If that fails, the work waits for a busy one.
+            // If this fails, the work waits for a thread that is busy.
             let _ = self.start_thread(&mut state);
         }
     }
 
     fn start_thread(self: &Arc<Self>, state: &mut State) -> io::Result<()> {
-        state.started += 1;
-        let (pool, number) = (Arc::clone(self), state.started);
-        state.threads.insert(number, Thread::spawn(self.name, move || pool.serve(number))?);
-        state.is_summoned = true;
+        let (pool, id) = (Arc::clone(self), state.next_id());
+        state.threads.insert(id, Thread::spawn(self.name, move || pool.serve(id))?);
+        state.is_thread_coming = true;
         Ok(())
     }
 
-    fn serve(self: Arc<Self>, number: u64) {
+    /// The life of one thread.
+    fn serve(self: Arc<Self>, id: u64) {
         let mut state = lock(&self.state);
-        let mut deadline = None;
+        state.is_thread_coming = false;
+        let mut idle_until = None;
         loop {
-            state.is_summoned = false;
-            while let Some(work) = state.work.pop_front() {
-                self.unlock_and_summon(state);
-                let _ = catch_unwind(AssertUnwindSafe(work));
-                (state, deadline) = (lock(&self.state), None);
+            if state.may_start_work()
+                && let Some((_, work)) = state.queue.pop_front()
+            {
+                (state, idle_until) = (self.run(state, work), None);
+            } else if !state.queue.is_empty() && !state.has_watcher {
+                state = self.watch(state);
+            } else {
+                let is_spare = state.threads.len() > state.kept;
+                if state.is_stopping || (is_spare && idle_until.is_some_and(|until| Instant::now() >= until)) {
+                    break;
+                }
+                idle_until = is_spare.then(|| Instant::now() + IDLE_THREAD_LIFE);
+                state = self.sleep(state, idle_until);
             }
-            let is_spare = state.threads.len() > state.kept;
-            if state.is_stopping || (is_spare && deadline.is_some_and(|deadline| Instant::now() >= deadline)) {
-                break;
-            }
-            deadline = is_spare.then(|| Instant::now() + IDLE_THREAD_LIFE);
-            state.idle += 1;
-            state = wait(&self.work_waits, state, deadline).unwrap_or_else(|| lock(&self.state));
-            state.idle -= 1;
         }
-        let this = state.threads.remove(&number);
+        let this = state.threads.remove(&id);
         let earlier = std::mem::replace(&mut state.ended, this);
         drop(state);
-        self.emptied.notify_all();
-        earlier.into_iter().for_each(Thread::join);
+        self.thread_ended.notify_all();
+        if let Some(earlier) = earlier {
+            earlier.join();
+        }
     }
 
-    /// Returns once every thread has ended.
-    pub fn stop(&self) {
+    fn run<'a>(self: &'a Arc<Self>, mut state: MutexGuard<'a, State>, work: Work) -> MutexGuard<'a, State> {
+        let stalls_before = state.stalls;
+        state.active += 1;
+        state.moves += 1;
+        self.unlock_and_call_a_thread(state);
+        let _ = panic::catch(work);
         let mut state = lock(&self.state);
-        state.is_stopping = true;
-        self.work_waits.notify_all();
-        while !state.threads.is_empty() {
-            state = wait(&self.emptied, state, None).expect("there is no deadline");
+        state.moves += 1;
+        if state.stalls == stalls_before {
+            state.active -= 1;
         }
-        let last = state.ended.take();
-        drop(state);
-        last.into_iter().for_each(Thread::join);
+        state
+    }
+
+    /// Waits to see whether the queue moves. If it does not, the work that is running stops counting as active.
+    fn watch<'a>(&'a self, mut state: MutexGuard<'a, State>) -> MutexGuard<'a, State> {
+        let (moves_before, deadline) = (state.moves, Instant::now() + STALL);
+        state.has_watcher = true;
+        state = self.sleep(state, Some(deadline));
+        state.has_watcher = false;
+        if state.moves == moves_before && Instant::now() >= deadline {
+            state.stalls += 1;
+            state.active = 0;
+        }
+        state
+    }
+
+    fn sleep<'a>(&'a self, mut state: MutexGuard<'a, State>, deadline: Option<Instant>) -> MutexGuard<'a, State> {
+        state.sleeping += 1;
+        state = wait(&self.wake, state, deadline).unwrap_or_else(|| lock(&self.state));
+        state.sleeping -= 1;
+        state.is_thread_coming = false;
+        state
     }
 }

@@ -1,4 +1,7 @@
-//! Locks that outlive a panic: what the panic touched has ended as an internal error, and the rest must go on.
+//! Small helpers around the standard library's locks, and a drop guard.
+//!
+//! The locks ignore poisoning. Whatever a panic touched has already ended with an internal error, and the other clients
+//! that share the lock must go on.
 
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
@@ -8,12 +11,16 @@ pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 /// Waits once, perhaps spuriously. `None` means that the deadline had already passed.
-pub fn wait<'a, T>(signal: &Condvar, guard: MutexGuard<'a, T>, deadline: Option<Instant>) -> Option<MutexGuard<'a, T>> {
+pub fn wait<'a, T>(
+    condition: &Condvar,
+    guard: MutexGuard<'a, T>,
+    deadline: Option<Instant>,
+) -> Option<MutexGuard<'a, T>> {
     let Some(deadline) = deadline else {
-        return Some(signal.wait(guard).unwrap_or_else(PoisonError::into_inner));
+        return Some(condition.wait(guard).unwrap_or_else(PoisonError::into_inner));
     };
     let left = deadline.checked_duration_since(Instant::now())?;
-    Some(signal.wait_timeout(guard, left).unwrap_or_else(PoisonError::into_inner).0)
+    Some(condition.wait_timeout(guard, left).unwrap_or_else(PoisonError::into_inner).0)
 }
 
 /// Runs its function when dropped, so also when a future is cancelled or a panic unwinds.

@@ -1,6 +1,8 @@
-//! Tasks on the I/O thread, and work that is too slow for it.
+//! Tasks on the I/O thread, and moving work off it.
+//!
+//! All clients share that thread, so whatever may block or take long is *offloaded* to a pool of threads, and awaited.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
 use std::sync::Arc;
@@ -9,17 +11,20 @@ use futures_util::FutureExt;
 use tokio::sync::{SetOnce, oneshot};
 use tokio::task::{AbortHandle, spawn_local, yield_now};
 
-use crate::pool::Pool;
+use crate::panic;
+use crate::pool::{Pool, Ticket};
 use crate::protocol::{Error, Result};
 
 /// A message longer than this is decoded off the I/O thread.
 pub const LARGE: usize = 256 * 1024;
-/// Reached only when that many name lookups hang at once.
+/// Reached only when that many name lookups or certificate checks hang at once.
 const MOST_BLOCKING_THREADS: usize = 512;
 
 thread_local! {
-    /// Not tokio's pool, which panics when no thread can be had, and leaves ended threads unjoined at an exit.
-    static BLOCKING: Arc<Pool> = Pool::new(c"mcp-blocking", MOST_BLOCKING_THREADS);
+    /// The I/O thread's pool. The pool's own threads know it too, so that offloaded work can offload more.
+    ///
+    /// tokio's pool is not used, because it panics when no thread can be started.
+    static BLOCKING: OnceCell<Arc<Pool>> = const { OnceCell::new() };
 }
 
 /// A task that is cancelled when this is dropped.
@@ -43,7 +48,7 @@ impl Drop for Task {
 
 /// Turns a panic into an error, so that whoever waits for the work learns of it.
 pub fn contained<T>(work: impl Future<Output = Result<T>>) -> impl Future<Output = Result<T>> {
-    AssertUnwindSafe(work).catch_unwind().map(|outcome| outcome.unwrap_or_else(|_| Err(Error::panicked())))
+    AssertUnwindSafe(work).catch_unwind().map(|outcome| outcome.unwrap_or_else(|_| Err(panic::caught())))
 }
 
 /// Returns once the other tasks have run and the sockets have been polled.
@@ -53,21 +58,85 @@ pub async fn let_others_run() {
     let _ = spawn_local(yield_now()).await;
 }
 
+fn blocking_pool() -> Arc<Pool> {
+    BLOCKING.with(|pool| Arc::clone(pool.get_or_init(|| Pool::new(c"mcp-blocking", MOST_BLOCKING_THREADS))))
+}
+
+fn submit(work: impl FnOnce() + Send + 'static) -> std::io::Result<Ticket> {
+    let pool = blocking_pool();
+    blocking_pool().try_submit(move || {
+        BLOCKING.with(|known| _ = known.set(pool));
+        work();
+    })
+}
+
 /// Runs `work` on a thread that may block, unless the future is dropped before it begins.
 pub async fn offload<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-    let (finish, finished) = oneshot::channel();
+    let (sender, receiver) = oneshot::channel();
     let job = move || {
-        if !finish.is_closed() {
-            let _ = finish.send(work());
+        if !sender.is_closed() {
+            let _ = sender.send(panic::catch_unlogged(work));
         }
     };
-    BLOCKING.with(|pool| pool.try_submit(job)).map_err(|cause| Error::exhausted("start a thread", cause))?;
-    finished.await.map_err(|_| Error::panicked())
+    submit(job).map_err(|cause| Error::exhausted("start a thread", cause))?;
+    let mut pending = Offloaded(receiver);
+    let outcome = (&mut pending.0).await.unwrap_or_else(|_| Err(Error::panicked()));
+    // A panic is logged only if somebody still waits. A runtime that shuts down under abandoned work can cause one.
+    if let Err(error) = &outcome {
+        panic::log(error);
+    }
+    outcome
+}
+
+/// The value that offloaded work will give. If nobody takes it, it is dropped off the I/O thread: it may be a process.
+struct Offloaded<T: Send + 'static>(oneshot::Receiver<Result<T>>);
+
+impl<T: Send + 'static> Drop for Offloaded<T> {
+    fn drop(&mut self) {
+        self.0.close();
+        if let Ok(unclaimed) = self.0.try_recv() {
+            offload_drop(unclaimed);
+        }
+    }
+}
+
+/// Drops `value` on a thread that may block, or here if none can be started.
+pub fn offload_drop(value: impl Send + 'static) {
+    let _ = submit(move || drop(value));
+}
+
+/// Runs a future that may block inside its `poll`. Each poll is offloaded, so it holds no thread while it waits.
+#[cfg(feature = "tls")]
+pub async fn offload_polls<T: Send + 'static>(future: impl Future<Output = T> + Send + 'static) -> Result<T> {
+    use std::task::{Context, Poll, Wake, Waker};
+
+    struct Woken(tokio::sync::Notify);
+
+    impl Wake for Woken {
+        fn wake(self: Arc<Self>) {
+            self.0.notify_one();
+        }
+    }
+
+    let (mut future, woken) = (Box::pin(future), Arc::new(Woken(tokio::sync::Notify::new())));
+    loop {
+        let (waker, runtime) = (Waker::from(Arc::clone(&woken)), tokio::runtime::Handle::current());
+        let poll = move || {
+            // The sockets and timers that the future makes belong to the I/O thread's runtime.
+            let _entered = runtime.enter();
+            (future.as_mut().poll(&mut Context::from_waker(&waker)), future)
+        };
+        match offload(poll).await? {
+            (Poll::Ready(value), _) => return Ok(value),
+            (Poll::Pending, pending) => future = pending,
+        }
+        woken.0.notified().await;
+    }
 }
 
 /// Waits for what this thread has offloaded, and for the threads that ran it.
 pub fn stop_offloading() {
-    BLOCKING.with(|pool| pool.stop());
+    blocking_pool().stop();
 }
 
 /// Runs `work` here, or off the I/O thread if it has many `bytes` to go through.

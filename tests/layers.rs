@@ -1,17 +1,19 @@
 //! Imports point one way, and what is dangerous or heavy stays in its own corner of src/.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 /// Each module, and the others that it may use.
-const LAYERS: [(&str, &[&str]); 9] = [
-    ("ffi", &["host", "client", "transport", "protocol", "os", "sync"]),
-    ("host", &["client", "transport", "task", "protocol", "pool", "os", "sync"]),
+const LAYERS: [(&str, &[&str]); 10] = [
+    ("ffi", &["host", "client", "transport", "panic", "protocol", "os", "sync"]),
+    ("host", &["client", "transport", "task", "pool", "panic", "protocol", "os", "sync"]),
     ("client", &["transport", "task", "protocol", "os", "sync"]),
     ("transport", &["task", "protocol", "os", "sync"]),
-    ("task", &["protocol", "pool", "os", "sync"]),
+    ("task", &["pool", "panic", "protocol", "os", "sync"]),
+    ("pool", &["panic", "os", "sync"]),
+    ("panic", &["protocol"]),
     ("protocol", &[]),
-    ("pool", &["os", "sync"]),
     ("os", &["sync"]),
     ("sync", &[]),
 ];
@@ -32,11 +34,20 @@ impl Source {
         self.code.split(is_between_words).any(|other| other == word)
     }
 
+    fn shipped(&self) -> &str {
+        self.code.split("#[cfg(test)]\nmod tests {").next().unwrap()
+    }
+
+    /// The files beside this one that it names as `super::file`.
+    fn siblings_used(&self) -> Vec<PathBuf> {
+        let names = self.shipped().split("super::").skip(1).map(|path| path.split(is_between_words).next().unwrap());
+        names.map(|name| self.path.with_file_name(format!("{name}.rs"))).filter(|path| *path != self.path).collect()
+    }
+
     /// What follows each path that leads to the crate's root. A group or a glob there counts as "".
     fn layers_used(&self) -> Vec<&str> {
         let depth = self.path.iter().count() - usize::from(self.path.ends_with("mod.rs"));
-        let shipped = self.code.split("#[cfg(test)]\nmod tests {").next().unwrap();
-        let by_super = shipped.split(&"super::".repeat(depth)).skip(1).collect::<Vec<_>>();
+        let by_super = self.shipped().split(&"super::".repeat(depth)).skip(1).collect::<Vec<_>>();
         let paths = self.code.split("crate::").skip(1).chain(by_super);
         paths.map(|path| path.split(is_between_words).next().unwrap()).collect()
     }
@@ -77,6 +88,18 @@ fn imports_point_one_way() {
             assert!(used == *layer || below.contains(&used), "{:?} uses crate::{used}", source.path);
         }
     }
+}
+
+#[test]
+fn the_files_of_a_folder_import_each_other_in_no_circle() {
+    let sources = sources();
+    let files = sources.iter().filter(|source| !source.path.ends_with("mod.rs"));
+    let mut left: BTreeMap<_, _> = files.map(|source| (source.path.clone(), source.siblings_used())).collect();
+    // Files that use none of the others are taken away, one by one. A circle can never be.
+    while let Some((path, _)) = left.iter().find(|(_, used)| !used.iter().any(|path| left.contains_key(path))) {
+        left.remove(&path.clone());
+    }
+    assert!(left.is_empty(), "these are in a circle, or use one: {:?}", left.keys());
 }
 
 #[test]

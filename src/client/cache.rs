@@ -2,6 +2,7 @@
 
 use std::hash::BuildHasher;
 use std::sync::Arc;
+use std::time::{Duration, SystemTime};
 
 use foldhash::fast::RandomState;
 use hashlink::LinkedHashMap;
@@ -20,9 +21,23 @@ enum Slot {
     Awaited(Ticket),
     Fresh {
         answer: Arc<ServerResult>,
-        until: Instant,
+        until: Expiry,
         weight: usize,
     },
+}
+
+/// A moment on two clocks, which has passed once either says so. The monotonic clock stands still while a Linux or
+/// macOS machine sleeps, and the wall clock can be set back.
+struct Expiry(Instant, SystemTime);
+
+impl Expiry {
+    fn after(ttl: Duration) -> Option<Self> {
+        Some(Self(Instant::now().checked_add(ttl)?, SystemTime::now().checked_add(ttl)?))
+    }
+
+    fn has_passed(&self) -> bool {
+        Instant::now() >= self.0 || SystemTime::now() >= self.1
+    }
 }
 
 pub struct Cache {
@@ -50,7 +65,7 @@ impl Cache {
 
     pub fn get(&mut self, item: &Item) -> Option<Arc<ServerResult>> {
         match self.slots.to_back(item)? {
-            Slot::Fresh { answer, until, .. } if Instant::now() < *until => Some(Arc::clone(answer)),
+            Slot::Fresh { answer, until, .. } if !until.has_passed() => Some(Arc::clone(answer)),
             _ => None,
         }
     }
@@ -69,7 +84,7 @@ impl Cache {
         self.remove(item.borrowed());
         let Some(answer) = answer.filter(|answer| !answer.ttl.is_zero()) else { return };
         let weight = answer.weight() + if let Item::Resource(uri) = item { uri.len() } else { 0 };
-        let Some(until) = Instant::now().checked_add(answer.ttl).filter(|_| weight <= self.max_bytes) else { return };
+        let Some(until) = Expiry::after(answer.ttl).filter(|_| weight <= self.max_bytes) else { return };
         self.insert(item, Slot::Fresh { answer: Arc::clone(answer), until, weight });
         while self.bytes > self.max_bytes
             && let Some((oldest, slot)) = self.slots.pop_front()

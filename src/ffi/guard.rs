@@ -1,18 +1,21 @@
-//! What stands around every export: no panic gets out, a `pthread_cancel` waits, and no work is done after a fork.
+//! What every exported function wraps its body in.
+//!
+//! No panic gets out into C, a `pthread_cancel` waits until the call has returned, and nothing is done in the child of a
+//! fork. The guard also turns the body's `Result` into a status and the `out` and `err` arguments.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 use std::sync::Arc;
 
 use super::status::{mcp_error, mcp_status};
 use crate::host;
 use crate::os::defer_cancellation;
+use crate::panic;
 use crate::protocol::{Error, Result};
 
 /// How an export fails.
 pub enum Failure {
     Error(Arc<Error>),
-    /// A wait found nothing, which is no error to free.
+    /// A wait found nothing. That is MCP_TIMEOUT with no error, so that an empty poll allocates nothing.
     Nothing,
 }
 
@@ -23,19 +26,19 @@ impl From<Error> for Failure {
 }
 
 #[inline]
-fn contained<T>(body: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
+fn guarded<T>(body: impl FnOnce() -> Result<T, Failure>) -> Result<T, Failure> {
     let _deferred = defer_cancellation();
     let entered = || {
         host::enter()?;
         body()
     };
-    catch_unwind(AssertUnwindSafe(entered)).unwrap_or_else(|_| Err(Error::panicked().into()))
+    panic::catch(entered)?
 }
 
 /// An export that gives a status. `err` is NULL or writable.
 #[inline]
 pub unsafe fn export(err: *mut *mut mcp_error, body: impl FnOnce() -> Result<(), Failure>) -> mcp_status {
-    let (status, error) = match contained(body) {
+    let (status, error) = match guarded(body) {
         Ok(()) => (mcp_status::MCP_OK, None),
         Err(Failure::Nothing) => (mcp_status::MCP_TIMEOUT, None),
         Err(Failure::Error(error)) => (error.status.into(), Some(error)),
@@ -67,5 +70,5 @@ pub unsafe fn export_to<T>(
 
 /// An export with no way to report a failure.
 pub fn quietly<T>(body: impl FnOnce() -> Result<T>) -> Option<T> {
-    contained(|| Ok(body()?)).ok()
+    guarded(|| Ok(body()?)).ok()
 }

@@ -35,7 +35,7 @@ pub struct mcp_env_var {
 /// Where a client's callbacks run. Those that a request waits for (token, input) always run on library threads.
 #[repr(i32)]
 pub enum mcp_callbacks {
-    /// On threads of the library's. They may block, which delays only their own subscription or call.
+    /// On threads of the library's. They may block: others then get more threads, up to 512.
     MCP_CALLBACKS_THREADS = 0,
     /// On the host's thread: inside mcp_client_poll, and last calls inside a close.
     MCP_CALLBACKS_PUMP = 1,

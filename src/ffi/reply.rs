@@ -22,7 +22,7 @@ pub struct mcp_reply {
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_reply_send(reply: mcp_reply, text: *const c_char, err: *mut *mut mcp_error) -> mcp_status {
     // SAFETY: the header's contract.
-    unsafe { export(err, || Ok(QUESTIONS.get(reply.id)?.answer(optional_text(text, "text")?)?)) }
+    unsafe { export(err, || Ok(QUESTIONS.get(reply.id)?.reply(optional_text(text, "text")?)?)) }
 }
 
 /// Like mcp_reply_send, but gives no answer. The requests that wait for a token fail with MCP_UNAUTHORIZED, and one

@@ -104,8 +104,8 @@ pub unsafe extern "C" fn mcp_listen_cb(
 }
 
 /// Takes the next event, which the caller frees. `timeout_ms` is MCP_FOREVER, 0 (do not wait) or milliseconds. Any
-/// thread; with several waiters, each event goes to one. With 0 and no event, it makes no system call and allocates
-/// nothing.
+/// thread; with several waiters, each event goes to one. With 0 and no event, it costs as little as an empty
+/// mcp_client_poll: no allocation, and outside macOS no system call.
 ///
 /// Gives MCP_TIMEOUT, with no error, if nothing came. Events that arrived before an ending come first; then comes the
 /// ending, again and again until mcp_sub_close: MCP_CLOSED (graceful), MCP_LOST (a drop, an unreadable message, or
@@ -144,7 +144,7 @@ pub unsafe extern "C" fn mcp_sub_next_cb(
     unsafe {
         export(err, || {
             let (sub, callback, user) = (SUBS.get(sub.id)?, required(callback, "callback")?, User::new(user));
-            Ok(sub.consume(Arc::new(move |delivery| match delivery {
+            Ok(sub.set_event_callback(Arc::new(move |delivery| match delivery {
                 Delivery::Event(event) => {
                     callback(user.get(), mcp_status::MCP_OK, mcp_event::exported(event).as_ptr(), null())
                 }

@@ -1,23 +1,32 @@
-//! One request or listen, from a host's thread to the I/O thread and back. Blocking and callback forms differ only
-//! in who takes the outcome.
+//! One request or listen, from a thread of the host's to the I/O thread and back.
+//!
+//! A blocking call and its `_cb` twin are the same `Call`. They differ only in who takes its progress reports and its
+//! outcome: the thread that waits, or the dispatcher.
 
 use std::collections::VecDeque;
 use std::rc::Rc;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use once_cell::sync::Lazy;
 use tokio::time::timeout;
 
-use super::dispatch::{Job, Turn};
-use super::operation::Operation;
-use super::scope::{Member, Membership};
-use super::signal::Signal;
-use super::{CLIENTS, Client, Scope, callback};
+use super::callback;
+use super::client::{CLIENTS, Client};
+use super::handles::Table;
+use super::job::{Budget, Job};
+use super::notifier::Notifier;
+use super::operation::{Operation, ProgressSink};
+use super::scope::{Member, Membership, Scope};
 use crate::client;
 use crate::protocol::message::Progress;
 use crate::protocol::{Error, Result, Status};
 use crate::sync::{OnDrop, lock};
 use crate::task::{Task, contained};
+use crate::transport::Context;
+
+pub static CANCELS: Lazy<Table<Scope>> = Lazy::new(|| Table::new(3, "cancel token", "has been freed"));
 
 pub type OnProgress = Box<dyn Fn(&Progress) + Send + Sync>;
 pub type OnDone<T> = Box<dyn FnOnce(Result<T>) + Send>;
@@ -29,7 +38,8 @@ pub struct CallOptions {
     pub on_progress: Option<OnProgress>,
 }
 
-enum News<T> {
+/// What a call has for the host.
+enum Update<T> {
     Progress(Progress),
     Done(Result<T>),
 }
@@ -38,13 +48,14 @@ pub struct Call<T> {
     client: Arc<Client>,
     state: Mutex<State<T>>,
     on_progress: Option<OnProgress>,
-    /// For the blocking form.
-    signal: Option<Arc<Signal>>,
-    turn: Turn,
+    /// Wakes the thread that waits. `None` for a twin.
+    notifier: Option<Arc<Notifier>>,
+    is_scheduled: AtomicBool,
 }
 
 struct State<T> {
-    is_decided: bool,
+    /// Stays set after the outcome has been taken.
+    is_finished: bool,
     outcome: Option<Result<T>>,
     progress: VecDeque<Progress>,
     task: Option<Task>,
@@ -62,20 +73,20 @@ impl<T: Send + 'static> Call<T> {
         if callback::current().is_some_and(|waits| waits.is_closed()) {
             return Err(Error::cancelled("the callback that made this call belongs to a closed handle"));
         }
-        let signal = Arc::<Signal>::default();
-        let call = Self::start(client, operation, options, Some(Arc::clone(&signal)), None)?;
+        let notifier = Arc::<Notifier>::default();
+        let call = Self::start(client, operation, options, Some(Arc::clone(&notifier)), None)?;
         let _leave = OnDrop::new(|| {
             call.leave();
             callback::run_deferred();
         });
         loop {
-            let news = signal.wait_for(None, None, || call.take_news()).unwrap_or_else(|cancelled| {
+            let update = notifier.wait_for(None, None, || call.take_update()).unwrap_or_else(|cancelled| {
                 call.finish(Err(cancelled));
-                call.take_news()
+                call.take_update()
             });
-            match news {
-                Some(News::Done(outcome)) => return outcome,
-                Some(News::Progress(progress)) => call.report(&progress),
+            match update {
+                Some(Update::Done(outcome)) => return outcome,
+                Some(Update::Progress(progress)) => call.report(&progress),
                 None => {}
             }
         }
@@ -96,12 +107,12 @@ impl<T: Send + 'static> Call<T> {
         client: &Arc<Client>,
         operation: Op,
         options: CallOptions,
-        signal: Option<Arc<Signal>>,
+        notifier: Option<Arc<Notifier>>,
         on_done: Option<OnDone<T>>,
     ) -> Result<Arc<Self>> {
         let CallOptions { timeout, cancel, bypass_cache, on_progress } = options;
         let state = State {
-            is_decided: false,
+            is_finished: false,
             outcome: None,
             progress: VecDeque::new(),
             task: None,
@@ -112,8 +123,8 @@ impl<T: Send + 'static> Call<T> {
             client: Arc::clone(client),
             state: Mutex::new(state),
             on_progress,
-            signal,
-            turn: Turn::default(),
+            notifier,
+            is_scheduled: AtomicBool::default(),
         });
 
         // Held while joining, so that a close cannot deliver the outcome before the memberships are stored.
@@ -130,12 +141,13 @@ impl<T: Send + 'static> Call<T> {
         }
         let posted = Arc::clone(&call);
         client.dispatcher.runtime.post(move |local| {
-            let Some(client) = local.clients.get(&posted.client.id).cloned() else {
+            let Some((client, context)) = local.clients.get(&posted.client.id).cloned() else {
                 return posted.finish(Err(CLIENTS.closed()));
             };
             let mut state = lock(&posted.state);
-            if !state.is_decided {
-                state.task = Some(Task::spawn(Arc::clone(&posted).perform(client, operation, timeout, bypass_cache)));
+            if !state.is_finished {
+                state.task =
+                    Some(Task::spawn(Arc::clone(&posted).perform(client, context, operation, timeout, bypass_cache)));
             }
         });
         Ok(call)
@@ -144,11 +156,12 @@ impl<T: Send + 'static> Call<T> {
     async fn perform<Op: Operation<Output = T>>(
         self: Arc<Self>,
         client: Rc<client::Client>,
+        context: Rc<Context>,
         operation: Op,
         limit: Option<Duration>,
         bypass_cache: bool,
     ) {
-        let on_progress = self.on_progress.as_ref().map(|_| -> Box<dyn Fn(Progress)> {
+        let on_progress = self.on_progress.as_ref().map(|_| -> ProgressSink {
             let call = Arc::clone(&self);
             Box::new(move |progress| call.note_progress(progress))
         });
@@ -157,12 +170,14 @@ impl<T: Send + 'static> Call<T> {
             Some(limit) => timeout(limit, running).await.unwrap_or_else(|_| Err(Op::timed_out(&client, limit))),
             None => running.await,
         };
-        self.finish(outcome);
+        // The layers below hide the secrets in their own errors, but a panic goes past them.
+        let is_panic = |error: &Error| error.status == Status::Internal;
+        self.finish(outcome.map_err(|error| if is_panic(&error) { context.hide_secrets(error) } else { error }));
     }
 
     fn note_progress(self: &Arc<Self>, progress: Progress) {
         let mut state = lock(&self.state);
-        if state.is_decided {
+        if state.is_finished {
             return;
         }
         if state.progress.len() == MOST_PROGRESS {
@@ -170,13 +185,13 @@ impl<T: Send + 'static> Call<T> {
         }
         state.progress.push_back(progress);
         drop(state);
-        self.stir();
+        self.notify();
     }
 
-    /// The first outcome stands, and stops the work on the wire.
+    /// Only the first outcome counts. Dropping the task cancels the request on the wire, if it is still there.
     fn finish(self: &Arc<Self>, outcome: Result<T>) {
         let mut state = lock(&self.state);
-        if std::mem::replace(&mut state.is_decided, true) {
+        if std::mem::replace(&mut state.is_finished, true) {
             return;
         }
         if outcome.as_ref().is_err_and(|error| error.status == Status::Cancelled) {
@@ -185,30 +200,33 @@ impl<T: Send + 'static> Call<T> {
         state.outcome = Some(outcome);
         let task = state.task.take();
         drop(state);
-        task.into_iter().for_each(|task| self.client.dispatcher.runtime.discard(task));
-        self.stir();
+        if let Some(task) = task {
+            self.client.dispatcher.runtime.drop_on_io_thread(task);
+        }
+        self.notify();
     }
 
-    fn stir(self: &Arc<Self>) {
-        match &self.signal {
-            Some(signal) => signal.raise(),
+    fn notify(self: &Arc<Self>) {
+        match &self.notifier {
+            Some(notifier) => notifier.notify(),
             None => self.client.dispatcher.schedule(Arc::clone(self) as Arc<dyn Job>),
         }
     }
 
-    fn take_news(&self) -> Option<News<T>> {
+    fn take_update(&self) -> Option<Update<T>> {
         let mut state = lock(&self.state);
-        state.progress.pop_front().map(News::Progress).or_else(|| state.outcome.take().map(News::Done))
+        state.progress.pop_front().map(Update::Progress).or_else(|| state.outcome.take().map(Update::Done))
     }
 
     fn report(&self, progress: &Progress) {
         if let Some(on_progress) = &self.on_progress {
-            callback::run(&callback::current().unwrap_or_else(|| Arc::clone(&self.client.scope)), || {
-                on_progress(progress)
-            });
+            // A call that was made inside a callback reports inside it too, so the same close cancels its waits.
+            let waits = callback::current().unwrap_or_else(|| Arc::clone(&self.client.scope));
+            callback::run(&waits, || on_progress(progress));
         }
     }
 
+    /// Lets a close of the client, which waits for this call, go on.
     fn leave(&self) {
         let memberships = std::mem::take(&mut lock(&self.state).memberships);
         drop(memberships);
@@ -224,8 +242,8 @@ impl<T: Send + 'static> Member for Call<T> {
 }
 
 impl<T: Send + 'static> Job for Call<T> {
-    fn turn(&self) -> &Turn {
-        &self.turn
+    fn is_scheduled(&self) -> &AtomicBool {
+        &self.is_scheduled
     }
 
     fn due(&self) -> usize {
@@ -233,15 +251,15 @@ impl<T: Send + 'static> Job for Call<T> {
         state.progress.len() + usize::from(state.outcome.is_some())
     }
 
-    fn run(&self, most: usize) -> usize {
+    fn run(&self, budget: Budget) -> usize {
         let mut ran = 0;
-        while ran < most
-            && let Some(news) = self.take_news()
+        while budget.allows_more(ran)
+            && let Some(update) = self.take_update()
         {
             ran += 1;
-            match news {
-                News::Progress(progress) => self.report(&progress),
-                News::Done(outcome) => {
+            match update {
+                Update::Progress(progress) => self.report(&progress),
+                Update::Done(outcome) => {
                     let _leave = OnDrop::new(|| self.leave());
                     let Some(on_done) = lock(&self.state).on_done.take() else { break };
                     callback::run(&self.client.scope, || on_done(outcome));

@@ -1,25 +1,29 @@
-//! What a thread may do right now, given the callback that it is in.
+//! What the current thread may do, given the callback that it is in.
+//!
+//! The host may call the library from inside a callback. Such a call must not wait for that callback to end, must not
+//! block the I/O thread, and must be woken when the callback's owner is closed. These thread-locals let it know.
 
 use std::cell::{Cell, RefCell};
 use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
-use super::Scope;
+use super::scope::Scope;
 use crate::protocol::{Error, Result};
 use crate::sync::OnDrop;
 
 type Deferred = Vec<Box<dyn FnOnce()>>;
 
-// None of these has a destructor, which would keep a plugin from unloading. Each is empty outside a call into the library.
+// None of these has a destructor, which would keep a plugin from unloading. Nothing leaks, since they hold no memory
+// outside a call into the library.
 thread_local! {
-    /// In a callback: the scope that the waits made there join.
+    /// Inside a callback, the scope that its blocking calls join. Otherwise `None`.
     static WAITS: RefCell<ManuallyDrop<Option<Arc<Scope>>>> = const { RefCell::new(ManuallyDrop::new(None)) };
     static DEFERRED: RefCell<ManuallyDrop<Deferred>> = const { RefCell::new(ManuallyDrop::new(Vec::new())) };
     static IS_IO_THREAD: Cell<bool> = const { Cell::new(false) };
     static IS_WAKING: Cell<bool> = const { Cell::new(false) };
 }
 
-/// Runs host code. Closing `waits` cancels the waits that it makes.
+/// Runs a callback of the host's. Closing `waits` cancels the blocking calls that it makes.
 pub fn run<T>(waits: &Arc<Scope>, callback: impl FnOnce() -> T) -> T {
     let outer = WAITS.with_borrow_mut(|current| current.replace(Arc::clone(waits)));
     let _restore = OnDrop::new(|| drop(WAITS.with_borrow_mut(|current| std::mem::replace(&mut **current, outer))));
@@ -33,6 +37,7 @@ pub fn run_wake(waits: &Arc<Scope>, wake: impl FnOnce()) {
     run(waits, wake);
 }
 
+/// The `waits` of the innermost callback that this thread is in.
 pub fn current() -> Option<Arc<Scope>> {
     WAITS.with_borrow(|current| (**current).clone())
 }
@@ -65,9 +70,11 @@ pub fn defer(action: impl FnOnce() + 'static) {
     DEFERRED.with_borrow_mut(|deferred| deferred.push(Box::new(action)));
 }
 
-/// For whoever has run callbacks, once it has let go of all that a close might wait for.
+/// Whoever has run callbacks calls this afterwards, once it holds no membership that a close might wait for.
 pub fn run_deferred() {
     if !is_inside() {
-        DEFERRED.with_borrow_mut(|deferred| std::mem::take(&mut **deferred)).into_iter().for_each(|action| action());
+        for action in DEFERRED.with_borrow_mut(|deferred| std::mem::take(&mut **deferred)) {
+            action();
+        }
     }
 }

@@ -1,19 +1,30 @@
-//! A client as the host holds it: opening, the pump, and closing.
+//! A client as the host holds it: opening, polling and closing.
+//!
+//! The client that does the work, `client::Client`, lives on the I/O thread under the same handle. A close has three
+//! steps: cancel all that is under way, run `on_close` once that has drained, and release the handle and the runtime.
 
 use std::rc::Rc;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use super::dispatch::{Dispatcher, Job, Mode, Turn};
+use once_cell::sync::Lazy;
+
+use super::callback;
+use super::dispatch::{Dispatcher, Mode};
+use super::handles::Table;
+use super::job::{Budget, Job};
 use super::log::{Log, OnLog};
-use super::question::{Hooks, OnInput, OnToken};
+use super::pump::Pump;
+use super::question::{HostCallbacks, OnInput, OnToken};
 use super::runtime::{self, Lease};
-use super::scope::Membership;
-use super::{CLIENTS, Scope, callback};
+use super::scope::{Membership, Scope};
 use crate::client::{self, Limits};
 use crate::protocol::{Error, Result, Status};
 use crate::sync::{OnDrop, lock};
 use crate::transport::{Context, Endpoint, Level, Settings};
+
+pub static CLIENTS: Lazy<Table<Client>> = Lazy::new(|| Table::new(1, "client", "is closed"));
 
 pub type OnClose = Box<dyn FnOnce() + Send>;
 
@@ -37,53 +48,58 @@ pub struct Client {
     pub(super) dispatcher: Arc<Dispatcher>,
     /// Its subscriptions, its calls, and any other callback that is running.
     pub(super) scope: Arc<Scope>,
-    /// Drains after `scope` has, and the last callback has run.
-    life: Arc<Scope>,
-    remains: Mutex<Remains>,
-    turn: Turn,
+    /// Drains at the very end of a close. Its one member is in `teardown`.
+    released: Arc<Scope>,
+    teardown: Mutex<Teardown>,
+    is_scheduled: AtomicBool,
 }
 
-/// What is let go of at the very end.
+/// What the last steps of a close need.
 #[derive(Default)]
-struct Remains {
+struct Teardown {
     on_close: Option<OnClose>,
+    /// `scope` has drained, so `on_close` may run.
     is_due: bool,
     lease: Option<Lease>,
-    life: Option<Membership>,
+    released: Option<Membership>,
 }
 
 impl Client {
+    /// Gives the handle of the new client.
     pub fn open(config: Config) -> Result<u64> {
         let Config { endpoint, settings, limits, callbacks } = config;
         let Callbacks { mode, log, on_token, on_input, on_close } = callbacks;
         let lease = Lease::take()?;
         let dispatcher = Dispatcher::new(Arc::clone(&lease.0), mode)?;
-        if on_token.is_some() || on_input.is_some() {
-            dispatcher.runtime.prepare_for_callbacks()?;
-        } else if log.is_some() || on_close.is_some() {
+        if log.is_some() || on_close.is_some() {
             dispatcher.prepare()?;
         }
 
-        let (id, scope, life) = (CLIENTS.reserve(), Arc::<Scope>::default(), Arc::<Scope>::default());
+        let (id, scope, released) = (CLIENTS.reserve(), Arc::<Scope>::default(), Arc::<Scope>::default());
         let log = log.map(|(level, on_log)| Arc::new(Log::new(level, on_log, Arc::clone(&scope))));
-        let hooks = Hooks { dispatcher: Arc::clone(&dispatcher), scope: Arc::clone(&scope), log, on_token, on_input };
+        let host =
+            HostCallbacks { dispatcher: Arc::clone(&dispatcher), scope: Arc::clone(&scope), log, on_token, on_input };
         dispatcher.runtime.post(move |local| {
-            let context = Rc::new(Context::new(settings, Rc::new(hooks), local.presence.clone()));
-            local
-                .clients
-                .insert(id, client::Client::new(endpoint.into_transport(Rc::clone(&context)), context, limits));
+            let context = Rc::new(Context::new(settings, Rc::new(host), local.keep_alive.clone()));
+            let transport = endpoint.into_transport(Rc::clone(&context));
+            local.clients.insert(id, (client::Client::new(transport, Rc::clone(&context), limits), context));
         });
-        let remains = Mutex::new(Remains { on_close, is_due: false, lease: Some(lease), life: life.hold() });
-        life.close();
-        CLIENTS.insert(id, Arc::new(Self { id, dispatcher, scope, life, remains, turn: Turn::default() }));
+        let teardown = Mutex::new(Teardown { on_close, is_due: false, lease: Some(lease), released: released.hold() });
+        released.close();
+        CLIENTS.insert(
+            id,
+            Arc::new(Self { id, dispatcher, scope, released, teardown, is_scheduled: AtomicBool::default() }),
+        );
         Ok(id)
     }
 
     pub fn retry_now(&self) {
         let id = self.id;
-        self.dispatcher
-            .runtime
-            .post(move |local| local.clients.get(&id).into_iter().for_each(|client| client.retry_now()));
+        self.dispatcher.runtime.post(move |local| {
+            if let Some((client, _)) = local.clients.get(&id) {
+                client.retry_now();
+            }
+        });
     }
 
     pub fn descriptor(&self) -> Option<isize> {
@@ -92,15 +108,9 @@ impl Client {
 
     /// `false` if no callback was due within `timeout`.
     pub fn poll(&self, timeout: Option<Duration>, most: usize) -> Result<bool> {
-        if self.scope.is_closed() {
-            return Err(CLIENTS.closed());
-        }
-        let pump = self
-            .dispatcher
-            .pump()
-            .ok_or_else(|| Error::invalid("the client was not opened with MCP_CALLBACKS_PUMP"))?;
+        let pump = self.pump()?;
         let mut deadline = None;
-        while pump.run_due(&self.dispatcher, most) == 0 {
+        while self.dispatcher.run_due(pump, most) == 0 {
             if timeout == Some(Duration::ZERO) {
                 return Ok(false);
             }
@@ -111,26 +121,43 @@ impl Client {
         Ok(true)
     }
 
+    /// `false` if no callback was due.
+    pub fn poll_for(&self, time: Duration, most: usize) -> Result<bool> {
+        Ok(self.dispatcher.run_for(self.pump()?, time, most) > 0)
+    }
+
+    fn pump(&self) -> Result<&Pump> {
+        if self.scope.is_closed() {
+            return Err(CLIENTS.closed());
+        }
+        self.dispatcher.pump().ok_or_else(|| Error::invalid("the client was not opened with MCP_CALLBACKS_PUMP"))
+    }
+
     pub fn close(self: Arc<Self>) {
         self.begin_closing();
         if !callback::is_inside() {
-            self.settle(None);
+            self.wait_until_released(None);
             callback::run_deferred();
         } else if self.dispatcher.pump().is_some() {
-            // Nobody will poll a closed client, so this thread makes its last calls once it can. The I/O thread never can.
-            let runtime = Arc::clone(&self.dispatcher.runtime);
-            let settle = move || _ = self.settle(None);
-            if callback::is_io_thread() { runtime.run_on_callback_thread(settle) } else { callback::defer(settle) }
+            // Nobody polls a closed client, so this thread runs its last calls once it has left the callback. The I/O
+            // thread must not wait for them, and hands that on.
+            let dispatcher = Arc::clone(&self.dispatcher);
+            let finish = move || _ = self.wait_until_released(None);
+            if callback::is_io_thread() {
+                dispatcher.run_on_callback_thread(move |_| finish())
+            } else {
+                callback::defer(finish)
+            }
         }
     }
 
     fn begin_closing(self: &Arc<Self>) {
         let client = Arc::clone(self);
         self.scope.close_then(move || {
-            let mut remains = lock(&client.remains);
-            remains.is_due = true;
-            let has_callback = remains.on_close.is_some();
-            drop(remains);
+            let mut teardown = lock(&client.teardown);
+            teardown.is_due = true;
+            let has_callback = teardown.on_close.is_some();
+            drop(teardown);
             if has_callback {
                 client.dispatcher.schedule(Arc::clone(&client) as Arc<dyn Job>)
             } else {
@@ -142,32 +169,35 @@ impl Client {
         self.dispatcher.runtime.post(move |local| drop(local.clients.remove(&id)));
     }
 
-    fn settle(&self, deadline: Option<Instant>) -> bool {
-        self.dispatcher.settle(&self.life, |_| true, deadline)
+    fn wait_until_released(&self, deadline: Option<Instant>) -> bool {
+        self.dispatcher.drain(&self.released, |_| true, deadline)
     }
 
     fn release(&self) {
-        let Remains { lease, life, .. } = std::mem::take(&mut *lock(&self.remains));
-        self.dispatcher.pump().inspect(|pump| pump.close());
-        // In this order, so that whoever finds no client finds no lease, and whoever waits finds neither.
+        let Teardown { lease, released, .. } = std::mem::take(&mut *lock(&self.teardown));
+        if let Some(pump) = self.dispatcher.pump() {
+            pump.close();
+        }
+        // The order matters to `shutdown`: once the handle is gone the runtime must be ending, and a close that has
+        // waited must find the handle gone.
         drop(lease);
         CLIENTS.remove(self.id);
-        drop(life);
+        drop(released);
     }
 }
 
 impl Job for Client {
-    fn turn(&self) -> &Turn {
-        &self.turn
+    fn is_scheduled(&self) -> &AtomicBool {
+        &self.is_scheduled
     }
 
     fn due(&self) -> usize {
-        let remains = lock(&self.remains);
-        usize::from(remains.is_due && remains.on_close.is_some())
+        let teardown = lock(&self.teardown);
+        usize::from(teardown.is_due && teardown.on_close.is_some())
     }
 
-    fn run(&self, _most: usize) -> usize {
-        let Some(on_close) = lock(&self.remains).on_close.take() else { return 0 };
+    fn run(&self, _: Budget) -> usize {
+        let Some(on_close) = lock(&self.teardown).on_close.take() else { return 0 };
         let _release = OnDrop::new(|| self.release());
         callback::run(&self.scope, on_close);
         1
@@ -187,8 +217,10 @@ pub fn shutdown(timeout: Option<Duration>) -> Result<()> {
     let timed_out = || Error::new(Status::Timeout, "a callback or a server is still running");
     loop {
         let clients = CLIENTS.all();
-        clients.iter().for_each(Client::begin_closing);
-        if !clients.iter().all(|client| client.settle(deadline)) {
+        for client in &clients {
+            client.begin_closing();
+        }
+        if !clients.iter().all(|client| client.wait_until_released(deadline)) {
             return Err(timed_out());
         }
         callback::run_deferred();

@@ -1,18 +1,27 @@
-//! Getting callbacks run where the client's options say, and each job's one at a time.
+//! Running a client's callbacks where its options say: on the callback threads, in the host's poll, or on the I/O thread.
+//!
+//! Whoever gives a job something to deliver calls [`Dispatcher::schedule`]. The job then gets a turn, and another after
+//! that for as long as it has callbacks due.
 
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use super::callback;
+use super::job::{Budget, Job, JobQueue, is_same};
 use super::pump::Pump;
 use super::runtime::Runtime;
-use super::{Scope, callback};
+use super::scope::Scope;
+use crate::os::CallbackSignals;
 use crate::protocol::Result;
-use crate::sync::OnDrop;
+use crate::sync::{OnDrop, lock};
 
-/// A closing thread that must run last calls itself looks this often for any that another thread has made due.
-const CLOSER_PATIENCE: Duration = Duration::from_millis(2);
+/// How often a closing thread looks for last calls that it must run itself. With the pump that is every one of them.
+const PUMP_CHECK_INTERVAL: Duration = Duration::from_millis(2);
+/// With threads it is needed only when all of them are blocked.
+const THREADS_CHECK_INTERVAL: Duration = Duration::from_millis(100);
 
+/// `mcp_callbacks`.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Mode {
     Threads,
@@ -20,114 +29,168 @@ pub enum Mode {
     Inline,
 }
 
-/// A source of callbacks: a subscription, a call, the log.
-pub trait Job: Send + Sync {
-    fn turn(&self) -> &Turn;
-    /// How many callbacks could run now.
-    fn due(&self) -> usize;
-    /// Runs up to `most` callbacks, and says how many.
-    fn run(&self, most: usize) -> usize;
-}
-
-/// Set while a job waits to be run or is running.
-#[derive(Default)]
-pub struct Turn(AtomicBool);
-
 pub struct Dispatcher {
     pub runtime: Arc<Runtime>,
-    place: Place,
+    /// Taken from the thread that opened the client.
+    pub signals: CallbackSignals,
+    executor: Executor,
 }
 
-enum Place {
-    Threads,
-    Pump(Arc<Pump>),
+enum Executor {
+    /// The jobs wait here and not in the pool, which all clients share, so that a close can find its own.
+    Threads(Mutex<JobQueue>),
+    Pump(Pump),
     Inline,
 }
 
 impl Dispatcher {
     pub fn new(runtime: Arc<Runtime>, mode: Mode) -> Result<Arc<Self>> {
-        let place = match mode {
-            Mode::Threads => Place::Threads,
-            Mode::Pump => Place::Pump(Arc::new(Pump::new()?)),
-            Mode::Inline => Place::Inline,
+        let executor = match mode {
+            Mode::Threads => Executor::Threads(Mutex::default()),
+            Mode::Pump => Executor::Pump(Pump::new()?),
+            Mode::Inline => Executor::Inline,
         };
-        Ok(Arc::new(Self { runtime, place }))
+        Ok(Arc::new(Self { runtime, signals: CallbackSignals::of_this_thread(), executor }))
     }
 
-    pub fn pump(&self) -> Option<&Arc<Pump>> {
-        if let Place::Pump(pump) = &self.place { Some(pump) } else { None }
+    pub fn pump(&self) -> Option<&Pump> {
+        if let Executor::Pump(pump) = &self.executor { Some(pump) } else { None }
     }
 
-    /// Before a callback is promised.
+    /// Makes sure that a callback can be run. Call it before promising the host one.
     pub fn prepare(&self) -> Result<()> {
-        if matches!(self.place, Place::Threads) { self.runtime.prepare_for_callbacks() } else { Ok(()) }
+        if matches!(self.executor, Executor::Threads(_)) { self.runtime.keep_a_callback_thread() } else { Ok(()) }
     }
 
-    /// The job may have callbacks due. No lock may be held, since they may run at once.
+    /// Says that `job` may have callbacks due. No lock may be held, since they may run at once.
     pub fn schedule(self: &Arc<Self>, job: Arc<dyn Job>) {
-        self.schedule_as(job, callback::is_io_thread() && !callback::is_inside());
+        self.give_turn(job, callback::is_io_thread() && !callback::is_inside());
     }
 
-    fn schedule_as(self: &Arc<Self>, job: Arc<dyn Job>, may_run_here: bool) {
-        if job.turn().0.swap(true, SeqCst) {
+    /// Runs `work`, which may run callbacks, on a callback thread.
+    pub fn run_on_callback_thread(self: &Arc<Self>, work: impl FnOnce(&Arc<Self>) + Send + 'static) {
+        let this = Arc::clone(self);
+        self.runtime.callback_threads.submit(move || {
+            let _unblocked = this.signals.unblock();
+            work(&this);
+        });
+    }
+
+    fn give_turn(self: &Arc<Self>, job: Arc<dyn Job>, may_run_here: bool) {
+        if job.is_scheduled().swap(true, SeqCst) {
             return;
         }
-        let this = Arc::clone(self);
-        match &self.place {
-            Place::Threads => self.runtime.run_on_callback_thread(move || _ = this.run(job, usize::MAX)),
-            // The descriptor is readable only while a callback is due, and a poll may just have run this one.
-            Place::Pump(_) if job.due() == 0 => self.end_turn(&job),
-            Place::Pump(pump) => pump.push(job),
-            Place::Inline if may_run_here => _ = this.run_what_is_due(job),
-            Place::Inline => self.runtime.post(move |_| _ = this.run_what_is_due(job)),
+        match &self.executor {
+            Executor::Threads(jobs) => {
+                lock(jobs).0.push_back(job);
+                self.run_on_callback_thread(|this| {
+                    if let Some(job) = this.take(|_| true) {
+                        this.run(job, Budget::UNLIMITED);
+                    }
+                });
+            }
+            // A poll may just have run these callbacks, and the descriptor must be readable only while one is due.
+            Executor::Pump(_) if job.due() == 0 => self.end_turn(&job),
+            Executor::Pump(pump) => pump.push(job),
+            Executor::Inline if may_run_here => self.run_inline(job),
+            Executor::Inline => {
+                let this = Arc::clone(self);
+                self.runtime.post(move |_| this.run_inline(job));
+            }
         }
     }
 
-    fn run_what_is_due(self: &Arc<Self>, job: Arc<dyn Job>) -> usize {
-        let due = job.due();
-        self.run(job, due)
+    /// Runs only what is due now, so that a callback which causes more cannot keep the I/O thread for ever.
+    fn run_inline(self: &Arc<Self>, job: Arc<dyn Job>) {
+        let (due, _unblocked) = (job.due(), self.signals.unblock());
+        self.run(job, Budget::count(due));
     }
 
-    /// Gives a scheduled job its turn.
-    pub fn run(self: &Arc<Self>, job: Arc<dyn Job>, most: usize) -> usize {
+    /// Removes the oldest waiting job that `is_wanted`. The caller must run it, or end its turn.
+    fn take(&self, is_wanted: impl Fn(&dyn Job) -> bool) -> Option<Arc<dyn Job>> {
+        match &self.executor {
+            Executor::Threads(jobs) => lock(jobs).take(is_wanted),
+            Executor::Pump(pump) => pump.take(is_wanted),
+            Executor::Inline => None,
+        }
+    }
+
+    fn run(self: &Arc<Self>, job: Arc<dyn Job>, budget: Budget) -> usize {
         let end_turn = OnDrop::new(|| self.end_turn(&job));
-        let ran = job.run(most);
+        let ran = job.run(budget);
         drop(end_turn);
         callback::run_deferred();
         ran
     }
 
+    /// A job that still has callbacks due goes to the back of the queue, so that a flood starves no other job.
     fn end_turn(self: &Arc<Self>, job: &Arc<dyn Job>) {
-        job.turn().0.store(false, SeqCst);
+        job.is_scheduled().store(false, SeqCst);
         if job.due() > 0 {
-            self.schedule_as(Arc::clone(job), false);
+            self.give_turn(Arc::clone(job), false);
         }
     }
 
-    /// What a job was in line for may have been taken some other way.
-    pub fn reconsider(self: &Arc<Self>, job: &dyn Job) {
-        if let Some(job) = self
-            .pump()
-            .filter(|_| job.turn().0.load(SeqCst) && job.due() == 0)
-            .and_then(|pump| pump.take(|waiting| is(waiting, job)))
+    /// With the pump, runs up to `most` of the callbacks that are due on entry, and says how many.
+    pub fn run_due(self: &Arc<Self>, pump: &Pump, most: usize) -> usize {
+        let mut ran = 0;
+        for (job, due) in pump.snapshot(most) {
+            if ran == most {
+                break;
+            }
+            // A callback may have polled or closed, and so have taken this job already.
+            if let Some(job) = pump.take(|waiting| is_same(waiting, &*job)) {
+                ran += self.run(job, Budget::count(due.min(most - ran)));
+            }
+        }
+        ran
+    }
+
+    /// With the pump, runs callbacks until none is due, `most` have run or `time` has passed, and says how many.
+    pub fn run_for(self: &Arc<Self>, pump: &Pump, time: Duration, most: usize) -> usize {
+        let (mut budget, mut ran) = (Budget::count(most), 0);
+        while budget.allows_more(ran)
+            && let Some(job) = pump.take(|_| true)
+        {
+            // Reading the clock can be a system call, which a poll that finds nothing must not make.
+            budget.deadline.get_or_insert_with(|| Instant::now() + time);
+            ran += self.run(job, Budget { most: most - ran, ..budget });
+        }
+        ran
+    }
+
+    /// Takes `job` out of the pump if what it had to deliver has been taken some other way, such as `mcp_sub_next`.
+    pub fn unschedule_if_idle(self: &Arc<Self>, job: &dyn Job) {
+        if let Some(pump) = self.pump()
+            && job.is_scheduled().load(SeqCst)
+            && job.due() == 0
+            && let Some(job) = pump.take(|waiting| is_same(waiting, job))
         {
             self.end_turn(&job);
         }
     }
 
-    /// Waits until `scope` has drained. With the pump, runs the last calls of the jobs that it `concerns` meanwhile.
-    pub fn settle(
+    /// For a close: waits until `scope` has drained. `false` if `deadline` comes first.
+    ///
+    /// That takes the last calls of the jobs that `belongs` picks, and this thread runs them if no other would. Nobody
+    /// polls a pump meanwhile, and callbacks that hold all the threads may themselves be waiting for this close.
+    pub fn drain(
         self: &Arc<Self>,
         scope: &Scope,
-        concerns: impl Fn(&Arc<dyn Job>) -> bool,
+        belongs: impl Fn(&dyn Job) -> bool,
         deadline: Option<Instant>,
     ) -> bool {
-        let Some(pump) = self.pump() else { return scope.wait(deadline) };
         loop {
-            while let Some(job) = pump.take(&concerns) {
-                self.run(job, usize::MAX);
+            let (runs_here, interval) = match &self.executor {
+                Executor::Threads(_) => (self.runtime.callback_threads.is_full(), THREADS_CHECK_INTERVAL),
+                Executor::Pump(_) => (true, PUMP_CHECK_INTERVAL),
+                Executor::Inline => return scope.wait(deadline),
+            };
+            while runs_here && let Some(job) = self.take(&belongs) {
+                self.run(job, Budget::UNLIMITED);
             }
-            if scope.wait(Some(Instant::now() + CLOSER_PATIENCE)) {
+            let next_check = Instant::now() + interval;
+            if scope.wait(Some(deadline.map_or(next_check, |deadline| deadline.min(next_check)))) {
                 return true;
             }
             if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
@@ -135,8 +198,4 @@ impl Dispatcher {
             }
         }
     }
-}
-
-pub fn is(one: &Arc<dyn Job>, other: &dyn Job) -> bool {
-    std::ptr::addr_eq(Arc::as_ptr(one), other)
 }

@@ -1,23 +1,17 @@
-//! Handles are numbers that are never reused, so a stale one is an error and not a crash.
+//! The table that turns a handle, which the host holds, into the object that it names.
+//!
+//! A handle is a number that is never given out twice. So a call that uses a stale one, or races with a close, gets an
+//! error and not a crash.
 
 use std::sync::{Arc, Mutex};
 
 use foldhash::HashMap;
-use once_cell::sync::Lazy;
 
-use super::question::Question;
-use super::{Client, Scope, Sub};
 use crate::protocol::{Error, Result};
 use crate::sync::lock;
 
-pub static CLIENTS: Lazy<Table<Client>> = Lazy::new(|| Table::new(1, "client", "is closed"));
-pub static SUBS: Lazy<Table<Sub>> = Lazy::new(|| Table::new(2, "subscription", "is closed"));
-pub static CANCELS: Lazy<Table<Scope>> = Lazy::new(|| Table::new(3, "cancel token", "has been freed"));
-pub static QUESTIONS: Lazy<Table<Question>> =
-    Lazy::new(|| Table::new(4, "reply", "has been given, or nobody waits for it"));
-
-/// Each kind counts up from a start of its own, so that a small number or another kind's handle is known as made up.
-/// All stay below 2^53, which a scripting language's numbers can hold.
+/// Each table counts up from a start of its own, so that a small number or another table's handle is known to be wrong.
+/// All stay below 2^53, which a scripting language's floating-point numbers can hold.
 const KIND_SHIFT: u32 = 50;
 
 pub struct Table<T> {
@@ -33,11 +27,13 @@ struct Entries<T> {
 }
 
 impl<T> Table<T> {
-    fn new(kind: u64, noun: &'static str, gone: &'static str) -> Self {
+    /// `kind` differs for each table, and is from 1 to 7. `noun` and `gone` make up the error for a closed handle.
+    pub fn new(kind: u64, noun: &'static str, gone: &'static str) -> Self {
         let first = (kind << KIND_SHIFT) + 1;
         Self { entries: Mutex::new(Entries { live: HashMap::default(), next: first }), first, noun, gone }
     }
 
+    /// A new handle, for an object that needs to know it before it is inserted.
     pub fn reserve(&self) -> u64 {
         let mut entries = lock(&self.entries);
         entries.next += 1;

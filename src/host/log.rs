@@ -1,10 +1,13 @@
-//! Log lines on their way to the host's callback.
+//! A client's log lines on their way to `on_log`. The queue is bounded, since a server can write to stderr faster than
+//! the host takes the lines.
 
 use std::collections::VecDeque;
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
-use super::dispatch::{Job, Turn};
-use super::{Scope, callback};
+use super::callback;
+use super::job::{Budget, Job};
+use super::scope::Scope;
 use crate::sync::lock;
 use crate::transport::Level;
 
@@ -20,12 +23,12 @@ pub struct Log {
     scope: Arc<Scope>,
     /// Each with the number of lines that were dropped after it.
     lines: Mutex<VecDeque<(Level, String, usize)>>,
-    turn: Turn,
+    is_scheduled: AtomicBool,
 }
 
 impl Log {
     pub fn new(level: Level, on_log: OnLog, scope: Arc<Scope>) -> Self {
-        Self { level, on_log, scope, lines: Mutex::default(), turn: Turn::default() }
+        Self { level, on_log, scope, lines: Mutex::default(), is_scheduled: AtomicBool::default() }
     }
 
     pub fn push(&self, level: Level, mut line: String) {
@@ -53,17 +56,21 @@ impl Log {
 }
 
 impl Job for Log {
-    fn turn(&self) -> &Turn {
-        &self.turn
+    fn is_scheduled(&self) -> &AtomicBool {
+        &self.is_scheduled
     }
 
     fn due(&self) -> usize {
-        if self.scope.is_closed() { 0 } else { lock(&self.lines).iter().map(|line| 1 + line.2.min(1)).sum() }
+        if self.scope.is_closed() {
+            0
+        } else {
+            lock(&self.lines).iter().map(|(.., dropped)| if *dropped > 0 { 2 } else { 1 }).sum()
+        }
     }
 
-    fn run(&self, most: usize) -> usize {
+    fn run(&self, budget: Budget) -> usize {
         let mut ran = 0;
-        while ran < most
+        while budget.allows_more(ran)
             && let Some(_running) = self.scope.hold()
             && let Some((level, line)) = self.take()
         {

@@ -1,16 +1,16 @@
-//! What holds for the whole process: no word on a panic, and no work after a fork.
+//! What holds for the whole process: the one-time setup, and refusing to work in the child of a fork.
 
 use std::sync::Once;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use super::runtime;
 use crate::os;
+use crate::panic;
 use crate::protocol::{Error, Result};
 
-/// I/O threads that have been started and not yet joined.
-pub static RUNTIMES: AtomicUsize = AtomicUsize::new(0);
 static IS_FORKED: AtomicBool = AtomicBool::new(false);
 
-/// The first thing that every call does. It takes no lock, since a fork may have left any lock held for ever.
+/// The first thing that every exported function does. It takes no lock, since a fork may have left any lock held.
 #[inline]
 pub fn enter() -> Result<()> {
     static PREPARED: Once = Once::new();
@@ -20,19 +20,14 @@ pub fn enter() -> Result<()> {
         ));
     }
     PREPARED.call_once(|| {
-        // The hook belongs to this library's own copy of the standard library, so a Rust host keeps its own.
-        std::panic::set_hook(Box::new(|_| {}));
+        panic::install_hook(runtime::log_to_every_client);
         os::on_fork_in_child(note_fork);
-        os::on_unload(|| {
-            if !IS_FORKED.load(Relaxed) && RUNTIMES.load(Relaxed) > 0 {
-                os::detach_threads();
-            }
-        });
         os::pin_library();
     });
     Ok(())
 }
 
+/// A fork does no harm while the library has no threads.
 extern "C" fn note_fork() {
-    IS_FORKED.fetch_or(RUNTIMES.load(Relaxed) > 0, Relaxed);
+    IS_FORKED.fetch_or(runtime::has_threads(), Relaxed);
 }

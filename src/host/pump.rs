@@ -1,36 +1,49 @@
-//! Callbacks that wait for the host's own loop.
+//! With MCP_CALLBACKS_PUMP, the jobs that wait for the host to poll, and the descriptor that tells it to.
 
-use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use super::Scope;
-use super::dispatch::{Dispatcher, Job};
-use super::signal::Signal;
-use crate::os::Beacon;
+use super::job::{Job, JobQueue};
+use super::notifier::Notifier;
+use super::scope::Scope;
+use crate::os::EventDescriptor;
 use crate::protocol::{Error, Result};
 use crate::sync::lock;
 
 pub struct Pump {
     state: Mutex<State>,
-    signal: Arc<Signal>,
+    /// For a poll that waits.
+    notifier: Arc<Notifier>,
 }
 
 struct State {
-    jobs: VecDeque<Arc<dyn Job>>,
+    jobs: JobQueue,
     /// `None` once the client is gone.
-    beacon: Option<Beacon>,
-    /// A host that only polls never asks for the descriptor, and pays nothing for it.
-    is_watched: bool,
-    is_raised: bool,
+    descriptor: Option<EventDescriptor>,
+    readiness: Readiness,
+}
+
+#[derive(Clone, Copy)]
+enum Readiness {
+    /// The host has never asked for the descriptor, so no system call is spent on keeping it true.
+    Unwatched,
+    Clear,
+    Set,
 }
 
 impl State {
-    fn update_beacon(&mut self) {
-        let should_be_raised = self.is_watched && !self.jobs.is_empty();
-        match (&self.beacon, std::mem::replace(&mut self.is_raised, should_be_raised), should_be_raised) {
-            (Some(beacon), false, true) => beacon.raise(),
-            (Some(beacon), true, false) => beacon.lower(),
+    /// Makes the descriptor readable exactly while a job waits.
+    fn update_descriptor(&mut self) {
+        let Some(descriptor) = &self.descriptor else { return };
+        match (self.readiness, self.jobs.0.is_empty()) {
+            (Readiness::Clear, false) => {
+                descriptor.set();
+                self.readiness = Readiness::Set;
+            }
+            (Readiness::Set, true) => {
+                descriptor.clear();
+                self.readiness = Readiness::Clear;
+            }
             _ => {}
         }
     }
@@ -38,67 +51,56 @@ impl State {
 
 impl Pump {
     pub fn new() -> Result<Self> {
-        let beacon = Some(Beacon::new().map_err(|cause| Error::exhausted("open the wake descriptor", cause))?);
-        let state = State { jobs: VecDeque::new(), beacon, is_watched: false, is_raised: false };
-        Ok(Self { state: Mutex::new(state), signal: Arc::default() })
+        let descriptor = EventDescriptor::new().map_err(|cause| Error::exhausted("open the wake descriptor", cause))?;
+        let state = State { jobs: JobQueue::default(), descriptor: Some(descriptor), readiness: Readiness::Unwatched };
+        Ok(Self { state: Mutex::new(state), notifier: Arc::default() })
     }
 
     pub fn descriptor(&self) -> Option<isize> {
         let mut state = lock(&self.state);
-        state.is_watched = true;
-        state.update_beacon();
-        state.beacon.as_ref().map(Beacon::descriptor)
+        if matches!(state.readiness, Readiness::Unwatched) {
+            state.readiness = Readiness::Clear;
+            state.update_descriptor();
+        }
+        state.descriptor.as_ref().map(EventDescriptor::raw)
     }
 
-    /// After the client's last callback. A job that is still in line has nothing to say, and would keep the pump alive.
+    /// Called after the client's last callback. A job that still waits has nothing to deliver, and is dropped because
+    /// it refers back to this pump.
     pub fn close(&self) {
         let mut state = lock(&self.state);
-        state.beacon = None;
-        let spent = std::mem::take(&mut state.jobs);
-        drop((state, spent));
+        state.descriptor = None;
+        let jobs = std::mem::take(&mut state.jobs);
+        drop((state, jobs));
     }
 
     pub fn push(&self, job: Arc<dyn Job>) {
         let mut state = lock(&self.state);
-        if state.beacon.is_none() {
+        if state.descriptor.is_none() {
             return;
         }
-        state.jobs.push_back(job);
-        state.update_beacon();
+        state.jobs.0.push_back(job);
+        state.update_descriptor();
         drop(state);
-        self.signal.raise();
+        self.notifier.notify();
     }
 
-    pub fn take(&self, concerns: impl Fn(&Arc<dyn Job>) -> bool) -> Option<Arc<dyn Job>> {
+    /// Removes the oldest job that `is_wanted`.
+    pub fn take(&self, is_wanted: impl Fn(&dyn Job) -> bool) -> Option<Arc<dyn Job>> {
         let mut state = lock(&self.state);
-        let at = state.jobs.iter().position(concerns)?;
-        let job = state.jobs.remove(at);
-        state.update_beacon();
-        job
+        let job = state.jobs.take(is_wanted)?;
+        state.update_descriptor();
+        Some(job)
     }
 
-    /// Runs up to `most` of the callbacks that are due now, and says how many. What falls due meanwhile waits.
-    pub fn run_due(&self, dispatcher: &Arc<Dispatcher>, most: usize) -> usize {
-        let batch: Vec<(Arc<dyn Job>, usize)> = {
-            let state = lock(&self.state);
-            state.jobs.iter().take(most).map(|job| (Arc::clone(job), job.due())).collect()
-        };
-        let mut ran = 0;
-        for (job, due) in batch {
-            if ran == most {
-                break;
-            }
-            // A job with more to say goes to the back of the line, so a flood starves no other.
-            if let Some(job) = self.take(|waiting| Arc::ptr_eq(waiting, &job)) {
-                ran += dispatcher.run(job, due.min(most - ran));
-            }
-        }
-        ran
+    /// The `most` oldest jobs, each with the number of its callbacks that are due now. They stay in the queue.
+    pub fn snapshot(&self, most: usize) -> Vec<(Arc<dyn Job>, usize)> {
+        lock(&self.state).jobs.0.iter().take(most).map(|job| (Arc::clone(job), job.due())).collect()
     }
 
-    /// Waits until a job is there. `false` if `deadline` comes first.
+    /// Waits until a job is there, or `client` is closed. `false` if `deadline` comes first.
     pub fn wait(&self, client: &Arc<Scope>, deadline: Option<Instant>) -> Result<bool> {
-        let found = self.signal.wait_for(Some(client), deadline, || (!lock(&self.state).jobs.is_empty()).then_some(()));
-        found.map(|found| found.is_some())
+        let has_job = || (!lock(&self.state).jobs.0.is_empty()).then_some(());
+        Ok(self.notifier.wait_for(Some(client), deadline, has_job)?.is_some())
     }
 }

@@ -1,22 +1,32 @@
-//! What the transport asks of the host: tokens and input, answered at any time from any thread, and logging.
+//! What the transport asks of the host: a token or input, which are *questions*, and taking a line for the log.
+//!
+//! A question is put to `on_token` or `on_input` with a handle, through which the host gives its *reply*, at any time
+//! and from any thread. It is open for as long as the transport keeps the future that waits for that reply.
 
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::LocalBoxFuture;
+use once_cell::sync::Lazy;
 use tokio::sync::oneshot;
 
-use super::dispatch::{Dispatcher, Job};
+use super::callback;
+use super::dispatch::Dispatcher;
+use super::handles::Table;
+use super::job::Job;
 use super::log::Log;
 use super::runtime::Runtime;
-use super::{CLIENTS, QUESTIONS, Scope, callback};
+use super::scope::Scope;
 use crate::protocol::request::object;
 use crate::protocol::{Error, Result, Status};
 use crate::sync::{OnDrop, lock};
 use crate::transport::{Host, Level};
 
-/// With the challenge, and the handle of the reply.
+pub static QUESTIONS: Lazy<Table<Question>> =
+    Lazy::new(|| Table::new(4, "reply", "has been given, or nobody waits for it"));
+
+/// Takes the challenge, and the question's handle.
 pub type OnToken = Arc<dyn Fn(Option<&str>, u64) + Send + Sync>;
-/// With the method, its params, and the handle of the reply.
+/// Takes the method, its params, and the question's handle.
 pub type OnInput = Arc<dyn Fn(&str, &str, u64) + Send + Sync>;
 
 #[derive(Clone, Copy)]
@@ -27,13 +37,14 @@ enum Subject {
 
 pub struct Question {
     subject: Subject,
-    answer: Mutex<Option<oneshot::Sender<Result<String>>>>,
+    /// `None` once the host has replied.
+    reply: Mutex<Option<oneshot::Sender<Result<String>>>>,
     runtime: Arc<Runtime>,
     client: Arc<Scope>,
 }
 
 impl Question {
-    pub fn answer(&self, text: Option<&str>) -> Result<()> {
+    pub fn reply(&self, text: Option<&str>) -> Result<()> {
         let text = text.unwrap_or_default().trim();
         match self.subject {
             Subject::Token if text.chars().any(char::is_control) => {
@@ -42,7 +53,7 @@ impl Question {
             Subject::Token => {}
             Subject::Input => drop(object(text, "the reply")?),
         }
-        self.settle(Ok(text.to_owned()))
+        self.send(Ok(text.to_owned()))
     }
 
     pub fn refuse(&self, reason: Option<&str>) -> Result<()> {
@@ -50,54 +61,60 @@ impl Question {
             Subject::Token => (Status::Unauthorized, "token"),
             Subject::Input => (Status::Cancelled, "input"),
         };
-        self.settle(Err(Error::new(
-            status,
-            format!("the host gave no {what}: {}", reason.unwrap_or("it named no reason")),
-        )))
+        let reason = reason.unwrap_or("it named no reason");
+        self.send(Err(Error::new(status, format!("the host gave no {what}: {reason}"))))
     }
 
-    fn settle(&self, outcome: Result<String>) -> Result<()> {
-        let answer = lock(&self.answer).take_if(|_| !self.client.is_closed()).ok_or_else(|| QUESTIONS.closed())?;
-        self.runtime.post(move |_| drop(answer.send(outcome)));
+    fn send(&self, reply: Result<String>) -> Result<()> {
+        let sender = lock(&self.reply).take_if(|_| !self.client.is_closed()).ok_or_else(|| QUESTIONS.closed())?;
+        self.runtime.post(move |_| drop(sender.send(reply)));
         Ok(())
     }
 }
 
-pub struct Hooks {
+/// A client's callbacks, as its transport sees them.
+pub struct HostCallbacks {
     pub dispatcher: Arc<Dispatcher>,
+    /// The client's.
     pub scope: Arc<Scope>,
     pub log: Option<Arc<Log>>,
     pub on_token: Option<OnToken>,
     pub on_input: Option<OnInput>,
 }
 
-impl Hooks {
-    /// A request waits for the answer, perhaps on the very thread that pumps. So `put` always runs on the pool.
+impl HostCallbacks {
+    /// `put` runs on a thread of the library's in every mode, because the request that needs the reply may be blocking
+    /// the very thread that pumps.
     fn ask(&self, subject: Subject, put: impl FnOnce(u64) + Send + 'static) -> LocalBoxFuture<'static, Result<String>> {
-        let (runtime, scope) = (Arc::clone(&self.dispatcher.runtime), Arc::clone(&self.scope));
+        let (dispatcher, scope) = (Arc::clone(&self.dispatcher), Arc::clone(&self.scope));
         Box::pin(async move {
-            let (answer, answered) = oneshot::channel();
-            let id = QUESTIONS.reserve();
-            let question = Question {
-                subject,
-                answer: Mutex::new(Some(answer)),
-                runtime: Arc::clone(&runtime),
-                client: Arc::clone(&scope),
-            };
+            let (runtime, signals) = (&dispatcher.runtime, dispatcher.signals);
+            let (sender, replied) = oneshot::channel();
+            let (id, reply) = (QUESTIONS.reserve(), Mutex::new(Some(sender)));
+            let question = Question { subject, reply, runtime: Arc::clone(runtime), client: Arc::clone(&scope) };
             QUESTIONS.insert(id, Arc::new(question));
-            let _withdraw = OnDrop::new(|| drop(QUESTIONS.remove(id)));
-            runtime.run_on_callback_thread(move || {
+            let _close = OnDrop::new(|| drop(QUESTIONS.remove(id)));
+
+            let threads = match subject {
+                Subject::Token => &runtime.token_threads,
+                Subject::Input => &runtime.input_threads,
+            };
+            let submitted = threads.try_submit(move || {
+                let _unblocked = signals.unblock();
                 if let Some(_running) = scope.hold() {
                     callback::run(&scope, || put(id));
                 }
                 callback::run_deferred();
             });
-            answered.await.unwrap_or_else(|_| Err(CLIENTS.closed()))
+            let ticket = submitted.map_err(|cause| Error::exhausted("start a thread for callbacks", cause))?;
+            // A question that is cancelled while it waits for a thread neither reaches the host nor stays in memory.
+            let _withdraw = OnDrop::new(|| threads.withdraw(ticket));
+            replied.await.unwrap_or_else(|_| Err(QUESTIONS.closed()))
         })
     }
 }
 
-impl Host for Hooks {
+impl Host for HostCallbacks {
     fn logs(&self, level: Level) -> bool {
         self.log.as_ref().is_some_and(|log| level <= log.level)
     }
@@ -115,7 +132,11 @@ impl Host for Hooks {
 
     fn ask_token(&self, challenge: Option<String>) -> LocalBoxFuture<'static, Result<String>> {
         let on_token = self.on_token.clone();
-        self.ask(Subject::Token, move |reply| on_token.iter().for_each(|ask| ask(challenge.as_deref(), reply)))
+        self.ask(Subject::Token, move |id| {
+            if let Some(on_token) = on_token {
+                on_token(challenge.as_deref(), id);
+            }
+        })
     }
 
     fn takes_input(&self) -> bool {
@@ -124,6 +145,10 @@ impl Host for Hooks {
 
     fn ask_input(&self, method: String, params: String) -> LocalBoxFuture<'static, Result<String>> {
         let on_input = self.on_input.clone();
-        self.ask(Subject::Input, move |reply| on_input.iter().for_each(|ask| ask(&method, &params, reply)))
+        self.ask(Subject::Input, move |id| {
+            if let Some(on_input) = on_input {
+                on_input(&method, &params, id);
+            }
+        })
     }
 }

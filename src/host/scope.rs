@@ -1,4 +1,8 @@
-//! Things that are cancelled together, and waiting until the last of them is done.
+//! A *scope* is a set of things that are cancelled together, and can be waited for.
+//!
+//! A client and a subscription each have one for all that they have under way: calls, waits and running callbacks.
+//! Closing the scope cancels those members and admits no more. It has *drained* once the last of them has left, and
+//! that is what a close waits for. A cancel token is a scope that nobody waits for.
 
 use std::sync::{Arc, Condvar, Mutex, Weak};
 use std::time::Instant;
@@ -8,11 +12,10 @@ use foldhash::HashMap;
 use crate::sync::{lock, wait};
 
 pub trait Member: Send + Sync {
-    /// Must not wait. No lock is held.
+    /// Called with no lock held. It must not wait.
     fn cancel(self: Arc<Self>);
 }
 
-/// A cancel token, or all that a client or a subscription has under way.
 #[derive(Default)]
 pub struct Scope {
     state: Mutex<State>,
@@ -22,31 +25,32 @@ pub struct Scope {
 #[derive(Default)]
 struct State {
     is_closed: bool,
-    /// Made for the first member, which most of a subscription's scopes never have.
-    roll: Option<Box<Roll>>,
+    /// Allocated on first use, since most of a subscription's scopes never have a member.
+    members: Option<Box<Members>>,
 }
 
 #[derive(Default)]
-struct Roll {
-    members: HashMap<u64, Option<Weak<dyn Member>>>,
-    joined: u64,
+struct Members {
+    /// `None` is a member that cannot be cancelled.
+    by_id: HashMap<u64, Option<Weak<dyn Member>>>,
+    last_id: u64,
     on_drained: Option<Box<dyn FnOnce() + Send>>,
 }
 
 impl State {
-    fn roll(&mut self) -> &mut Roll {
-        self.roll.get_or_insert_default()
+    fn members(&mut self) -> &mut Members {
+        self.members.get_or_insert_default()
     }
 
     fn is_drained(&mut self) -> bool {
-        self.is_closed && self.roll().members.is_empty()
+        self.is_closed && self.members().by_id.is_empty()
     }
 }
 
 /// Dropping it leaves the scope. That may run the scope's `on_drained`, so no lock may be held then.
 pub struct Membership {
     scope: Arc<Scope>,
-    number: u64,
+    id: u64,
 }
 
 impl Scope {
@@ -55,7 +59,7 @@ impl Scope {
         self.admit(Some(member))
     }
 
-    /// For what cannot be cancelled, only waited for.
+    /// Like `join`, for what can be waited for but not cancelled, such as a running callback.
     pub fn hold(self: &Arc<Self>) -> Option<Membership> {
         self.admit(None)
     }
@@ -65,10 +69,10 @@ impl Scope {
         if state.is_closed {
             return None;
         }
-        let roll = state.roll();
-        roll.joined += 1;
-        roll.members.insert(roll.joined, member);
-        Some(Membership { scope: Arc::clone(self), number: roll.joined })
+        let members = state.members();
+        members.last_id += 1;
+        members.by_id.insert(members.last_id, member);
+        Some(Membership { scope: Arc::clone(self), id: members.last_id })
     }
 
     pub fn is_closed(&self) -> bool {
@@ -87,10 +91,12 @@ impl Scope {
         if std::mem::replace(&mut state.is_closed, true) {
             return drop(state);
         }
-        state.roll().on_drained = Some(Box::new(on_drained));
-        let members: Vec<Weak<dyn Member>> = state.roll().members.values().flatten().cloned().collect();
+        state.members().on_drained = Some(Box::new(on_drained));
+        let members: Vec<Weak<dyn Member>> = state.members().by_id.values().flatten().cloned().collect();
         drop(state);
-        members.iter().filter_map(Weak::upgrade).for_each(Member::cancel);
+        for member in members.iter().filter_map(Weak::upgrade) {
+            member.cancel();
+        }
     }
 
     /// Waits until the scope is closed and its last member has left. `false` if `deadline` comes first.
@@ -108,14 +114,14 @@ impl Drop for Membership {
     fn drop(&mut self) {
         let mut state = lock(&self.scope.state);
         // The last member stays until `on_drained` has run, so that whoever waits sees what that did.
-        if state.roll().members.len() == 1
-            && let Some(on_drained) = state.roll().on_drained.take()
+        if state.members().by_id.len() == 1
+            && let Some(on_drained) = state.members().on_drained.take()
         {
             drop(state);
             on_drained();
             state = lock(&self.scope.state);
         }
-        state.roll().members.remove(&self.number);
+        state.members().by_id.remove(&self.id);
         if state.is_drained() {
             self.scope.drained.notify_all();
         }

@@ -1,116 +1,57 @@
-//! A subscription's two callbacks: the one that takes events, and the one that only wakes.
+//! The two callbacks that a subscription can have: the one that takes its events, and the one that only says to look.
+//!
+//! Each holds a membership of the subscription's scope, which is what makes a close wait for its last call.
 
 use std::sync::{Arc, Mutex};
 
-use super::dispatch::{Job, Turn};
-use super::scope::Membership;
-use super::sub::{Delivery, Sub};
-use super::{SUBS, Scope, callback};
+use super::callback;
+use super::job::Budget;
+use super::scope::{Membership, Scope};
+use crate::client::queue::Event;
 use crate::protocol::{Error, Result};
 use crate::sync::{OnDrop, lock};
 
-/// Says whether to go on.
+/// What the host gets from a subscription.
+pub enum Delivery {
+    Event(Event),
+    Ended(Arc<Error>),
+}
+
+/// Returns whether to go on.
 pub type OnEvent = Arc<dyn Fn(Delivery) -> bool + Send + Sync>;
 pub type OnWake = Box<dyn Fn() + Send + Sync>;
 
-/// The callback, from its registration until its last call is over.
+/// The callback of `mcp_sub_next_cb`, from its registration until its last call is over.
 #[derive(Default)]
 pub struct EventCallback(Mutex<Option<(OnEvent, Membership)>>);
 
 impl EventCallback {
-    pub fn is_present(&self) -> bool {
+    pub fn is_set(&self) -> bool {
         lock(&self.0).is_some()
     }
-}
 
-#[derive(Default)]
-pub struct Wake(Mutex<Option<WakeSlot>>);
-
-struct WakeSlot {
-    /// The function, and what keeps a close waiting for its calls. `None` once no further call may begin.
-    live: Option<Arc<(OnWake, Membership)>>,
-    /// The calls of that function that are running.
-    running: Arc<Scope>,
-}
-
-impl Wake {
-    pub fn ring(&self, sub: &Sub) {
-        let slot = lock(&self.0);
-        let Some(WakeSlot { live: Some(live), running }) = &*slot else { return };
-        let (live, call) = (Arc::clone(live), running.hold());
-        drop(slot);
-        callback::run_wake(&sub.waits, &*live.0);
-        drop((call, live));
-    }
-
-    pub fn retire(&self) {
-        let retired = lock(&self.0).as_mut().and_then(|slot| slot.live.take());
-        drop(retired);
-    }
-}
-
-impl Sub {
-    pub fn consume(self: Arc<Self>, on_event: OnEvent) -> Result<()> {
-        let in_sub = self.scope.hold().ok_or_else(|| SUBS.closed())?;
-        self.dispatcher.prepare()?;
-        let mut consumer = lock(&self.consumer.0);
-        if consumer.is_some() {
+    pub fn set(&self, on_event: OnEvent, in_sub: Membership) -> Result<()> {
+        let mut slot = lock(&self.0);
+        if slot.is_some() {
             return Err(Error::invalid("the subscription already has a callback"));
         }
-        *consumer = Some((on_event, in_sub));
-        drop(consumer);
-        if self.queue.due() > 0 {
-            Arc::clone(&self.dispatcher).schedule(self);
-        }
+        *slot = Some((on_event, in_sub));
         Ok(())
     }
 
-    /// Returns once the earlier function is no longer running, unless this thread is inside a wake function.
-    pub fn set_wake(&self, on_wake: Option<OnWake>) -> Result<()> {
-        let mut slot = lock(&self.wake.0);
-        // Taken under the lock, so that a close either refuses it or retires it.
-        let in_sub = self.scope.hold();
-        let outcome = if in_sub.is_some() { Ok(()) } else { Err(SUBS.closed()) };
-        // Kept even for no function, since leaving the scope may run the end of a close, which no lock may be held for.
-        let live = in_sub.map(|in_sub| Arc::new((on_wake.unwrap_or_else(|| Box::new(|| {})), in_sub)));
-        let earlier = slot.replace(WakeSlot { live, running: Arc::default() });
-        drop(slot);
-
-        if let Some(earlier) = earlier {
-            earlier.running.close();
-            if !callback::is_waking() {
-                earlier.running.wait(None);
-            }
-        }
-        if self.queue.due() > 0 {
-            self.wake.ring(self);
-            callback::run_deferred();
-        }
-        outcome
-    }
-}
-
-impl Job for Sub {
-    fn turn(&self) -> &Turn {
-        &self.turn
-    }
-
-    fn due(&self) -> usize {
-        if self.consumer.is_present() { self.queue.due() } else { 0 }
-    }
-
-    fn run(&self, most: usize) -> usize {
-        let Some(on_event) = lock(&self.consumer.0).as_ref().map(|(on_event, _)| Arc::clone(on_event)) else {
-            return 0;
-        };
-        let dismiss = OnDrop::new(|| {
-            let consumer = lock(&self.consumer.0).take();
-            drop(consumer);
+    /// Passes what `next` gives to the callback, within `budget`, and says how many calls that was.
+    #[inline]
+    pub fn run(&self, waits: &Arc<Scope>, budget: Budget, next: impl Fn() -> Option<Delivery>) -> usize {
+        let Some(on_event) = lock(&self.0).as_ref().map(|(on_event, _)| Arc::clone(on_event)) else { return 0 };
+        // A guard, so that a panic cannot leave a close waiting for a last call that never comes.
+        let unset = OnDrop::new(|| {
+            let registration = lock(&self.0).take();
+            drop(registration);
         });
         let mut ran = 0;
-        let was_last_call = callback::run(&self.waits, || {
-            while ran < most
-                && let Some(delivery) = self.take()
+        let was_last_call = callback::run(waits, || {
+            while budget.allows_more(ran)
+                && let Some(delivery) = next()
             {
                 ran += 1;
                 let is_ending = matches!(delivery, Delivery::Ended(_));
@@ -120,11 +61,58 @@ impl Job for Sub {
             }
             false
         });
-        if was_last_call {
-            drop(dismiss)
-        } else {
-            dismiss.disarm()
+        if !was_last_call {
+            unset.disarm();
         }
         ran
+    }
+}
+
+/// The function of `mcp_sub_set_wake`. It is called directly, on whichever thread has news for the subscription.
+#[derive(Default)]
+pub struct WakeCallback(Mutex<Option<WakeSlot>>);
+
+struct WakeSlot {
+    /// `None` once no further call may begin.
+    function: Option<Arc<(OnWake, Membership)>>,
+    /// The calls of that function that are running.
+    running: Arc<Scope>,
+}
+
+impl WakeCallback {
+    pub fn call(&self, waits: &Arc<Scope>) {
+        let slot = lock(&self.0);
+        let Some(WakeSlot { function: Some(function), running }) = &*slot else { return };
+        let (function, this_call) = (Arc::clone(function), running.hold());
+        drop(slot);
+        callback::run_wake(waits, &*function.0);
+        drop((this_call, function));
+    }
+
+    /// Returns once the earlier function is not running, unless this thread is inside a wake function. `false` if the
+    /// subscription, whose scope `sub` is, has been closed.
+    pub fn replace(&self, on_wake: Option<OnWake>, sub: &Arc<Scope>) -> bool {
+        let mut slot = lock(&self.0);
+        // Joined under the lock, so that a close either refuses the function here or finds it to remove.
+        let in_sub = sub.hold();
+        let is_open = in_sub.is_some();
+        // The membership is kept even with no function: dropping it may finish a close, and no lock may be held then.
+        let function = in_sub.map(|in_sub| Arc::new((on_wake.unwrap_or_else(|| Box::new(|| {})), in_sub)));
+        let earlier = slot.replace(WakeSlot { function, running: Arc::default() });
+        drop(slot);
+
+        if let Some(earlier) = earlier {
+            earlier.running.close();
+            if !callback::is_waking() {
+                earlier.running.wait(None);
+            }
+        }
+        is_open
+    }
+
+    /// For a close. Calls that have begun go on.
+    pub fn remove(&self) {
+        let removed = lock(&self.0).as_mut().and_then(|slot| slot.function.take());
+        drop(removed);
     }
 }

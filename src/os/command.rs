@@ -1,4 +1,4 @@
-//! What to run, where it is found, and how it ended.
+//! A server's command: what to run, where its program is found, and how it ended.
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};

@@ -1,33 +1,32 @@
-//! The few calls to libc and Win32: child processes, threads, the wake descriptor, and staying loaded.
+//! The few calls to libc and Win32: child processes, threads, signals, event descriptors and staying loaded.
 //!
-//! Nothing here touches a thread-local with a destructor on a host's thread: glibc would then refuse to unload a plugin
-//! that links the library statically.
+//! `unix` and `windows` offer the same names, so the layers above need no `cfg`. Nothing here touches a thread-local with
+//! a destructor on a host's thread: glibc would then refuse to unload a plugin that links the library statically.
 #![allow(unsafe_code)]
 
 mod command;
-mod doorbell;
 #[cfg_attr(unix, path = "unix/mod.rs")]
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod platform;
 #[cfg(feature = "http")]
 mod proxy_settings;
-mod unload;
+mod wakeup;
 
 use std::io;
 
 pub use command::{Command, Exit};
-pub use doorbell::Doorbell;
+#[cfg(feature = "tls")]
+pub use platform::note_tls_key;
 pub use platform::{
-    Beacon, Child, INHERITED_ENV, Output, Spawned, Stdin, Thread, defer_cancellation, detach_threads, on_fork_in_child,
-    pin_library,
+    CallbackSignals, Child, EventDescriptor, INHERITED_ENV, Output, Spawned, Stdin, Thread, defer_cancellation,
+    on_fork_in_child, pin_library,
 };
 #[cfg(feature = "http")]
 pub use proxy_settings::ProxySettings;
-#[cfg(feature = "tls")]
-pub use unload::note_tls_key;
-pub use unload::on_unload;
+pub use wakeup::Wakeup;
 
-/// Hosts' callbacks run on our threads, so these get what a main thread has on Linux. Only the pages used are resident.
+/// The host's callbacks run on our threads, so each gets the stack of a main thread on Linux. Only the pages that are
+/// used take memory.
 const STACK_BYTES: usize = 8 << 20;
 
 /// Starts `command` with pipes for its three standard streams. Blocks on the file system.

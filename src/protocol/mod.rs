@@ -28,7 +28,10 @@ pub use text::{Text, abridged, c_prose, excerpt, parents};
 /// Lets a test build prove that a panic at `place` is contained.
 #[inline]
 pub fn panic_point(place: &str, uri: &str) {
-    assert!(!(cfg!(feature = "test-panics") && uri.strip_prefix("panic://") == Some(place)));
+    assert!(
+        !(cfg!(feature = "test-panics") && uri.strip_prefix("panic://") == Some(place)),
+        "a test asked for a panic"
+    );
 }
 
 /// Property tests run the same cases every time.

@@ -72,6 +72,7 @@ static void run_empty_frames(void *unused) {
     mcp_event *event;
     mcp_error *error;
     empty_answers += mcp_client_poll(heard.client, 0, 0, &error) == MCP_TIMEOUT;
+    empty_answers += mcp_client_poll_budget(heard.client, 1000, 0, &error) == MCP_TIMEOUT;
     empty_answers += mcp_sub_next(pulled, 0, &event, &error) == MCP_TIMEOUT;
   }
   /* One of each, to show that they are counted. */
@@ -96,7 +97,7 @@ TEST_EACH(an_empty_poll_and_an_empty_next_make_no_system_call_and_allocate_nothi
   background game;
   start(&game, run_empty_frames, NULL);
   pthread_join(game.handle, NULL);
-  CHECK_EQ(empty_answers, 2 * FRAMES);
+  CHECK_EQ(empty_answers, 3 * FRAMES);
   CHECK_EQ(system_calls, 1);
   CHECK_EQ(allocations_in_frames, 1);
 }

@@ -20,22 +20,6 @@ TEST(leaving_main_does_not_wait_for_a_stuck_callback) {
   follow_into_callback(&heard, open_board(), block_until_released);
 }
 
-static void outlive_spare_threads(void) {
-  static listener second;
-  follow_into_callback(&heard, open_board(), block_until_released);
-  follow_into_callback(&second, heard.client, NULL);
-  heard.released = true;
-}
-
-/* ThreadSanitizer fails a program that exits while a thread has ended and is neither joined nor detached. */
-TEST_EACH(a_thread_that_has_ended_is_no_leak, "spare callback", "spare blocking", "io") {
-  if (variant_is("callback")) outlive_spare_threads();
-  if (variant_is("blocking")) CHECK_OK(read_board(open_board()));
-  if (variant_is("io")) mcp_client_close(open_board());
-  size_t staying = variant_is("callback") ? 2 : variant_is("blocking") ? 1 : 0;
-  EVENTUALLY(threads_named("mcp-", NULL, 0) == staying);
-}
-
 static void leave_while_the_threads_end(void) {
   follow_into_callback(&heard, open_board(), NULL);
   mcp_client_close(heard.client);
@@ -43,7 +27,7 @@ static void leave_while_the_threads_end(void) {
     CHECK_THAT(now_ms(), <, deadline);
 }
 
-TEST(a_thread_that_is_just_ending_is_no_leak) {
+TEST(leaving_main_while_the_threads_end_does_not_crash) {
   for (int run = 0; run < 30; run++) CHECK_EQ(wait_for(fork_to(leave_while_the_threads_end)), 0);
 }
 
@@ -60,7 +44,7 @@ static bool leave_a_stuck_destructor(listener *self) {
   return pthread_key_create(&key, never_return) == 0 && pthread_setspecific(key, self) == 0;
 }
 
-TEST(leaving_main_gives_up_on_a_thread_that_is_stuck_in_the_hosts_destructor) {
+TEST(leaving_main_does_not_wait_for_a_thread_that_is_stuck_in_the_hosts_destructor) {
   follow_into_callback(&heard, open_board(), leave_a_stuck_destructor);
   mcp_client_close(heard.client);
   EVENTUALLY(is_destructing);

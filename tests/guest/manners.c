@@ -1,10 +1,12 @@
 /* What the library leaves alone in its host: signals, settings and the processor. */
 #include <locale.h>
 #include <signal.h>
+#include <spawn.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/time.h>
+#include <sys/wait.h>
 
 #include "support/recorders.h"
 
@@ -66,6 +68,55 @@ TEST_EACH(every_thread_is_named_and_blocks_sigpipe, BOTH_TRANSPORTS) {
     const char *status = file_text("/proc/self/task/%d/status", threads[i]);
     CHECK(!*status /* it has left */ || signal_set_has(status, "SigBlk:", SIGPIPE));
   }
+}
+
+static atomic_int helper;
+
+static void start_a_helper(void) {
+  pid_t child;
+  CHECK_EQ(posix_spawnp(&child, "sleep", NULL, NULL, (char *[]){"sleep", "120", NULL}, environ), 0);
+  helper = child;
+}
+
+static bool start_a_helper_on_event(listener *self) {
+  (void)self;
+  start_a_helper();
+  return true;
+}
+
+static void start_a_token_helper(void *user, const char *challenge, mcp_reply reply) {
+  (void)user, (void)challenge;
+  start_a_helper();
+  CHECK_OK(mcp_reply_send(reply, "token", NULL));
+}
+
+TEST_EACH(a_process_that_a_callback_starts_can_be_terminated, EVERY_MODE, "token http") {
+  mcp_client_options options = variant_options();
+  if (variant_is("token")) options.on_token = start_a_token_helper;
+  follow_into_callback(&heard, open_board_with(options), options.on_token ? NULL : start_a_helper_on_event);
+  EVENTUALLY(helper != 0);
+  kill(helper, SIGTERM);
+  int status = wait_for(helper);
+  CHECK(WIFSIGNALED(status) && WTERMSIG(status) == SIGTERM);
+}
+
+static bool blocks(pid_t thread, int signal_number) {
+  return signal_set_has(file_text("/proc/self/task/%d/status", thread), "SigBlk:", signal_number);
+}
+
+/* A host that takes a signal with sigwait blocks it on every thread. */
+TEST_EACH(a_callback_unblocks_only_what_the_host_had_unblocked_and_only_while_it_runs, "threads", "inline") {
+  sigset_t awaited;
+  sigemptyset(&awaited);
+  sigaddset(&awaited, SIGHUP);
+  pthread_sigmask(SIG_BLOCK, &awaited, NULL);
+  follow(&heard, open_board(), block_until_released);
+  static answer touched;
+  CHECK_OK(mcp_call_tool_cb(heard.client, "touch", "{\"uri\":\"" BOARD_URI "\"}", NULL, record_result, &touched, NULL));
+  EVENTUALLY(heard.started == 1);
+  CHECK(blocks(heard.thread, SIGHUP) && !blocks(heard.thread, SIGTERM));
+  heard.released = true;
+  EVENTUALLY(!is_running(heard.thread) || blocks(heard.thread, SIGTERM));
 }
 
 static void check_no_sigpipe_is_pending(void) {

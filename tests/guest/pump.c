@@ -1,4 +1,4 @@
-/* mcp_client_poll and mcp_client_fd. */
+/* mcp_client_poll, mcp_client_poll_budget and mcp_client_fd. */
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/epoll.h>
@@ -108,6 +108,38 @@ PUMP_TEST(a_poll_runs_only_what_was_due_on_entry) {
   }
 }
 
+static void make_due(int events) {
+  touch(heard.client, events);
+  CHECK_OK(read_board(heard.client)); /* A round trip, in which the events arrive. */
+}
+
+static bool take_ten_milliseconds(listener *self) {
+  (void)self;
+  pause_ms(10);
+  return true;
+}
+
+TEST_EACH(a_poll_with_a_budget_begins_no_callback_after_its_time_but_always_runs_one, "pump") {
+  follow(&heard, open_board(), take_ten_milliseconds);
+  make_due(20);
+  CHECK_OK(mcp_client_poll_budget(heard.client, 0, 0, NULL));
+  CHECK_EQ(heard.events, 1);
+  CHECK_OK(mcp_client_poll_budget(heard.client, 25000, 0, NULL));
+  CHECK(heard.events > 1 && heard.events <= 4);
+  CHECK(is_readable(heard.client, 0));
+}
+
+TEST_EACH(a_poll_with_time_to_spare_stops_at_its_count_or_when_nothing_is_due, "pump") {
+  follow(&heard, open_board(), NULL);
+  make_due(20);
+  CHECK_OK(mcp_client_poll_budget(heard.client, INT32_MAX, 3, NULL));
+  CHECK_EQ(heard.events, 3);
+  CHECK_OK(mcp_client_poll_budget(heard.client, INT32_MAX, 0, NULL));
+  CHECK_EQ(heard.events, 20);
+  CHECK_STATUS(mcp_client_poll_budget(heard.client, INT32_MAX, 0, NULL), MCP_TIMEOUT);
+  CHECK_STATUS(mcp_client_poll_budget(heard.client, -1, 0, NULL), MCP_INVALID);
+}
+
 PUMP_TEST(a_busy_subscription_does_not_starve_another) {
   follow(&heard, open_board(), cause_another_event);
   static answer read;
@@ -162,4 +194,5 @@ TEST_EACH(without_the_pump_there_is_no_descriptor_and_no_poll, "threads", "inlin
   mcp_client client = open_board();
   CHECK_EQ(mcp_client_fd(client), -1);
   CHECK_STATUS(mcp_client_poll(client, 0, 0, NULL), MCP_INVALID);
+  CHECK_STATUS(mcp_client_poll_budget(client, 0, 0, NULL), MCP_INVALID);
 }

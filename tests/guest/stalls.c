@@ -1,8 +1,11 @@
-/* The slow steps, looking up a name and starting or stopping a command, are held here for as long as a case likes. */
+/* The slow steps, looking up a name, a TLS handshake and starting or stopping a command, are held here for as long as a
+ * case likes. */
+#include <dirent.h>
 #include <dlfcn.h>
 #include <netdb.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/socket.h>
 
 #include "support/recorders.h"
 
@@ -27,8 +30,20 @@ int posix_spawn(pid_t *child, const char *path, const posix_spawn_file_actions_t
 }
 
 int killpg(pid_t group, int signal_number) {
-  hold();
+  if (!variant_is("scan")) hold();
   return kill(-group, signal_number);
+}
+
+/* A certificate is checked in the same step as the read that brings it. */
+ssize_t recv(int connection, void *buffer, size_t size, int flags) {
+  if (variant_is("handshake")) hold();
+  return recvfrom(connection, buffer, size, flags, NULL, NULL);
+}
+
+/* Finding a server's descendants lists /proc. */
+DIR *opendir(const char *path) {
+  if (variant_is("scan") && strcmp(path, "/proc") == 0) hold();
+  return ((__typeof__(&opendir))dlsym(RTLD_NEXT, "opendir"))(path);
 }
 
 static answer stalled_read, stalled_listen;
@@ -82,26 +97,36 @@ TEST(closing_does_not_wait_for_a_server_that_will_not_stop) {
   EVENTUALLY(!has_children());
 }
 
-static pthread_rwlock_t callback_gate = PTHREAD_RWLOCK_INITIALIZER;
-static atomic_int blocked_callbacks;
-
-static bool block_at_the_gate(listener *self) {
-  (void)self;
-  blocked_callbacks++;
-  pthread_rwlock_rdlock(&callback_gate);
-  pthread_rwlock_unlock(&callback_gate);
-  return true;
+static void check_that_others_go_on(mcp_client other, mcp_sub sub) {
+  EVENTUALLY(held_thread != 0);
+  CHECK(held_thread != io_thread());
+  check_still_following(other, sub);
+  holding = false;
 }
 
-TEST(blocked_callbacks_starve_neither_a_lookup_nor_a_spawn) {
-  static listener blocked[520]; /* Tokio's pool, where both steps run, has room for 512 threads. */
-  mcp_client client = open_board();
-  pthread_rwlock_wrlock(&callback_gate);
-  for (size_t i = 0; i < COUNT(blocked); i++) follow(&blocked[i], client, block_at_the_gate);
-  touch(client, 1);
-  EVENTUALLY(blocked_callbacks == COUNT(blocked));
-  CHECK_OK(read_board(open_board_by_name()));
-  CHECK_OK(read_board(open_board()));
-  pthread_rwlock_unlock(&callback_gate);
-  CHECK_OK(mcp_shutdown(PATIENCE_MS));
+TEST_EACH(stopping_a_server_holds_up_no_other_client, "scan", "signal") {
+  mcp_client other = open_board(), client = open_board();
+  mcp_sub sub = listen_to_board(other);
+  CHECK_OK(read_board(client));
+  holding = true;
+  mcp_client_close(client);
+  check_that_others_go_on(other, sub);
+}
+
+TEST_EACH(a_slow_tls_handshake_holds_up_no_other_client, "handshake") {
+  mcp_client other = open_board(), client;
+  mcp_sub sub = listen_to_board(other);
+  int port, listening = listen_on_loopback(&port);
+  char url[64];
+  snprintf(url, sizeof url, "https://127.0.0.1:%d/mcp", port);
+  CHECK_OK(mcp_client_open_http(url, NULL, &client, NULL));
+  holding = true;
+  CHECK_OK(mcp_read_resource_cb(client, BOARD_URI, NULL, record_result, &stalled_read, NULL));
+  int connection = accept(listening, NULL, NULL);
+  char hello[4096];
+  CHECK_THAT(read(connection, hello, sizeof hello), >, 0);
+  close(listening);
+  close(connection);
+  check_that_others_go_on(other, sub);
+  await_answer(client, &stalled_read, MCP_UNREACHABLE);
 }

@@ -6,6 +6,10 @@
 /* The default is a second at the end of every case. */
 const char *__tsan_default_options(void) { return "atexit_sleep_ms=20"; }
 
+/* A thread of the library's that has ended is joined by the next to end, by the next open, or by mcp_shutdown. A case may
+ * exit before any of those. That threads do end is checked by counting them. */
+const char *__tsan_default_suppressions(void) { return "thread:libmcp_listen.so"; }
+
 /* The leak check waits for a child process of its own, which it cannot in a case that ignores SIGCHLD. */
 int __lsan_is_turned_off(void) { return signal(SIGCHLD, SIG_DFL) == SIG_IGN; }
 

@@ -30,7 +30,7 @@ pub fn note_tls_key(first_use: impl FnOnce()) {
     TLS_KEY.get_or_init(|| find(first_use, |value| value != 0));
 }
 
-/// Neither library tells its key, so it is known as the only one that `first_use` sets.
+/// Neither library tells which key is its own. It is found as the only one that `first_use` sets on this thread.
 fn find(first_use: impl FnOnce(), is_theirs: fn(usize) -> bool) -> Option<pthread_key_t> {
     // SAFETY: glibc answers NULL for a key that is not in use.
     let value = |key| unsafe { libc::pthread_getspecific(key) }.addr();
@@ -40,7 +40,13 @@ fn find(first_use: impl FnOnce(), is_theirs: fn(usize) -> bool) -> Option<pthrea
     candidates.next().filter(|_| candidates.next().is_none())
 }
 
-pub fn give_back() {
+/// Runs when the module that holds us is unloaded, or the process exits. The low number puts it after a plugin's own
+/// destructors, one of which may call `mcp_shutdown`.
+#[used]
+#[unsafe(link_section = ".fini_array.00099")]
+static ON_UNLOAD: extern "C" fn() = give_back;
+
+extern "C" fn give_back() {
     if THREADS.load(SeqCst) == 0 {
         for key in [&STD_KEY, &TLS_KEY].into_iter().filter_map(|key| *key.get()?) {
             // SAFETY: the key is this copy's, whose threads have ended and whose code is about to go.

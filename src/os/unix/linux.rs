@@ -6,8 +6,8 @@ use std::{fs, io};
 
 use libc::pid_t;
 
-use super::child::{exists, wait};
-use super::spawn::FileActions;
+use super::file_actions::FileActions;
+use super::wait::{exists, wait};
 use super::{FIRST_FREE_DESCRIPTOR, adopt};
 
 /// Without it, glibc before 2.24 would fork.
@@ -18,7 +18,7 @@ pub const PTHREAD_CANCEL_DISABLE: c_int = 1;
 /// Four times the default, for bursts and long lines. Not more, as all of a user's pipes share 64 MiB.
 const STDOUT_PIPE_BYTES: c_int = 256 << 10;
 
-/// The linker's `-z nodelete` has done it.
+/// The shared library is linked with `-z nodelete`, which keeps it mapped.
 pub fn pin_library() {}
 
 pub fn real_time_signals() -> impl Iterator<Item = c_int> {
@@ -30,7 +30,7 @@ pub fn name_this_thread(name: &CStr) {
     unsafe { libc::prctl(libc::PR_SET_NAME, name.as_ptr()) };
 }
 
-/// The host's own working directory stays as it is.
+/// Gives this thread a working directory of its own. The host's stays as it is.
 pub fn move_this_thread_to(directory: &CStr) -> io::Result<()> {
     // SAFETY: the kernel only reads the string.
     let has_moved = unsafe { libc::unshare(libc::CLONE_FS) == 0 && libc::chdir(directory.as_ptr()) == 0 };
@@ -74,7 +74,9 @@ pub fn wait_target(pid: pid_t, pidfd: Option<&OwnedFd>) -> (libc::idtype_t, libc
     pidfd.map_or((libc::P_PID, pid as libc::id_t), |pidfd| (libc::P_PIDFD, pidfd.as_raw_fd() as libc::id_t))
 }
 
-/// Looks at the whole session, since `timeout` and shells with job control move their children to other groups.
+/// The process groups in `leader`'s session in which a process still runs. It scans /proc, so it may block.
+///
+/// It looks at the whole session, since `timeout` and shells with job control move their children to other groups.
 pub fn live_groups(leader: pid_t) -> Vec<pid_t> {
     let Ok(everyone) = numbered_entries("/proc") else {
         return Vec::from_iter(exists(-leader).then_some(leader));

@@ -8,7 +8,7 @@ use std::{io, iter, mem, ptr};
 
 use libc::pid_t;
 
-use super::spawn::FileActions;
+use super::file_actions::FileActions;
 use super::{adopt, pipe};
 use crate::os::is_our_shared_library;
 
@@ -63,7 +63,7 @@ pub fn tune_pipes(stdin: &OwnedFd, _stdout: &OwnedFd) {
     unsafe { libc::fcntl(stdin.as_raw_fd(), F_SETNOSIGPIPE, 1) };
 }
 
-/// POSIX_SPAWN_CLOEXEC_DEFAULT does it.
+/// POSIX_SPAWN_CLOEXEC_DEFAULT, in `SPAWN_FLAGS`, closes them.
 pub fn close_other_descriptors(_actions: &mut FileActions) -> io::Result<()> {
     Ok(())
 }

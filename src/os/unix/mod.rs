@@ -1,24 +1,27 @@
-//! Linux and macOS. What differs between them is in `system`.
+//! The implementation for Linux and macOS. What differs between the two is in `system`.
 
-mod beacon;
 mod child;
-mod joinable;
+mod event_descriptor;
+mod file_actions;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
-pub mod keys;
+mod keys;
+mod signals;
 mod spawn;
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]
 mod system;
 mod thread;
+mod wait;
 
 use std::ffi::c_int;
 use std::io;
-use std::mem::MaybeUninit;
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 
-pub use beacon::Beacon;
 pub use child::{Child, Output, Spawned, Stdin};
-pub use joinable::detach_all as detach_threads;
+pub use event_descriptor::EventDescriptor;
+#[cfg(all(feature = "tls", target_os = "linux", target_env = "gnu"))]
+pub use keys::note_tls_key;
+pub use signals::CallbackSignals;
 pub use spawn::spawn;
 pub use system::pin_library;
 pub use thread::{Thread, defer_cancellation};
@@ -37,6 +40,10 @@ pub fn on_fork_in_child(handler: extern "C" fn()) {
     unsafe { libc::pthread_atfork(None, None, Some(handler)) };
 }
 
+/// Only glibc's keys need to be given back.
+#[cfg(all(feature = "tls", not(all(target_os = "linux", target_env = "gnu"))))]
+pub fn note_tls_key(_first_use: impl FnOnce()) {}
+
 /// For the calls that return an error number instead of setting errno.
 fn check(error_number: c_int) -> io::Result<()> {
     if error_number == 0 { Ok(()) } else { Err(io::Error::from_raw_os_error(error_number)) }
@@ -54,7 +61,7 @@ unsafe fn adopt(result: c_int) -> io::Result<OwnedFd> {
     clear_of_stdio(unsafe { OwnedFd::from_raw_fd(result) })
 }
 
-/// A host that has closed 0, 1 or 2 may still print there, or `dup2` over them.
+/// Moves a descriptor above 2. A host that has closed 0, 1 or 2 may still print there, or `dup2` over them.
 fn clear_of_stdio(descriptor: OwnedFd) -> io::Result<OwnedFd> {
     if descriptor.as_raw_fd() >= FIRST_FREE_DESCRIPTOR {
         return Ok(descriptor);
@@ -67,21 +74,4 @@ fn clear_of_stdio(descriptor: OwnedFd) -> io::Result<OwnedFd> {
 fn pipe() -> io::Result<(OwnedFd, OwnedFd)> {
     let (reader, writer) = io::pipe()?;
     Ok((clear_of_stdio(reader.into())?, clear_of_stdio(writer.into())?))
-}
-
-fn signal_set(signals: impl IntoIterator<Item = c_int>) -> libc::sigset_t {
-    let mut set = MaybeUninit::zeroed();
-    // SAFETY: the set is plain data, and both calls only write to it.
-    unsafe {
-        libc::sigemptyset(set.as_mut_ptr());
-        for signal in signals {
-            libc::sigaddset(set.as_mut_ptr(), signal);
-        }
-        set.assume_init()
-    }
-}
-
-/// Every signal that a program can catch, block or ignore.
-fn catchable_signals() -> impl Iterator<Item = c_int> {
-    (1..32).chain(system::real_time_signals()).filter(|signal| ![libc::SIGKILL, libc::SIGSTOP].contains(signal))
 }

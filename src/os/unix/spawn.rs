@@ -1,13 +1,15 @@
 //! Starting a process with `posix_spawn`, which neither copies the host nor runs its fork handlers.
 
-use std::ffi::{CStr, CString, OsStr, c_char, c_int};
-use std::os::fd::{AsRawFd, OwnedFd};
+use std::ffi::{CString, OsStr, c_char};
+use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path};
 use std::{io, mem, ptr};
 
 use super::child::{Process, Spawned};
-use super::{catchable_signals, check, pipe, signal_set, system};
+use super::file_actions::FileActions;
+use super::signals::{catchable_signals, signal_set};
+use super::{check, pipe, system};
 use crate::os::Command;
 
 pub fn spawn(executable: &Path, command: &Command) -> io::Result<Spawned> {
@@ -39,11 +41,10 @@ fn start(executable: &Path, command: &Command, stdio: [OwnedFd; 3]) -> io::Resul
         let attributes = Attributes::of_a_fresh_session()?;
         let mut pid = 0;
         let (argv_list, environment_list) = (null_terminated(&argv), null_terminated(&environment));
-        let actions = &actions;
         // SAFETY: both lists end with NULL, and all that they point to outlives the call.
         check(unsafe {
             let (argv, environment) = (argv_list.as_ptr(), environment_list.as_ptr());
-            libc::posix_spawn(&mut pid, executable.as_ptr(), &actions.0, &attributes.0, argv, environment)
+            libc::posix_spawn(&mut pid, executable.as_ptr(), actions.as_raw(), &attributes.0, argv, environment)
         })?;
         Ok(pid)
     };
@@ -62,65 +63,11 @@ fn null_terminated(strings: &[CString]) -> Vec<*mut c_char> {
     strings.iter().map(|string| string.as_ptr().cast_mut()).chain([ptr::null_mut()]).collect()
 }
 
-/// What the child does to its descriptors and its directory before it becomes the program.
-pub struct FileActions(libc::posix_spawn_file_actions_t);
-
-// SAFETY: the list that it points to is its own.
-unsafe impl Send for FileActions {}
-
-impl FileActions {
-    fn new() -> io::Result<Self> {
-        // SAFETY: the type is plain data, and holds no pointer to itself.
-        unsafe {
-            let mut actions = mem::zeroed();
-            check(libc::posix_spawn_file_actions_init(&mut actions))?;
-            Ok(Self(actions))
-        }
-    }
-
-    fn duplicate(&mut self, descriptor: &OwnedFd, target: c_int) -> io::Result<()> {
-        // SAFETY: the actions are initialised.
-        check(unsafe { libc::posix_spawn_file_actions_adddup2(&mut self.0, descriptor.as_raw_fd(), target) })
-    }
-
-    /// False before glibc 2.29 and macOS 10.15.
-    fn change_directory(&mut self, directory: &CStr) -> io::Result<bool> {
-        // SAFETY: this function takes a path, which it copies.
-        unsafe { self.add_if_supported(c"posix_spawn_file_actions_addchdir_np", directory.as_ptr()) }
-    }
-
-    /// Calls a function that older C libraries lack. Linking to it would keep the library from loading there.
-    ///
-    /// # Safety
-    /// `function` takes the actions and `argument`, and returns an error number.
-    pub unsafe fn add_if_supported<T>(&mut self, function: &CStr, argument: T) -> io::Result<bool> {
-        type Add<T> = unsafe extern "C" fn(*mut libc::posix_spawn_file_actions_t, T) -> c_int;
-        // SAFETY: the caller's promise, and NULL is None.
-        unsafe {
-            let add: Option<Add<T>> = mem::transmute(libc::dlsym(libc::RTLD_DEFAULT, function.as_ptr()));
-            add.map_or(Ok(false), |add| check(add(&mut self.0, argument)).map(|()| true))
-        }
-    }
-
-    #[cfg(target_os = "linux")]
-    pub fn close(&mut self, descriptor: c_int) -> io::Result<()> {
-        // SAFETY: the actions are initialised.
-        check(unsafe { libc::posix_spawn_file_actions_addclose(&mut self.0, descriptor) })
-    }
-}
-
-impl Drop for FileActions {
-    fn drop(&mut self) {
-        // SAFETY: initialised, and destroyed only here.
-        unsafe { libc::posix_spawn_file_actions_destroy(&mut self.0) };
-    }
-}
-
 struct Attributes(libc::posix_spawnattr_t);
 
 impl Attributes {
-    /// No signal blocked or ignored, and no terminal, whose Ctrl-C and prompts are the host's. Where libc cannot start
-    /// a session (before glibc 2.26), a process group still holds the tree together.
+    /// The child has no signal blocked or ignored. A session of its own takes it off the host's terminal, so it gets no
+    /// Ctrl-C and cannot prompt there. Before glibc 2.26 it gets only a process group, which still holds its tree.
     fn of_a_fresh_session() -> io::Result<Self> {
         let flags = (libc::POSIX_SPAWN_SETSIGMASK | libc::POSIX_SPAWN_SETSIGDEF) as i16 | system::SPAWN_FLAGS;
         // SAFETY: the type is plain data that holds no pointer to itself, and it is initialised before use.

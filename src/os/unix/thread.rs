@@ -1,29 +1,29 @@
-//! Threads that take none of the host's signals. `std::thread::spawn` would leave a thread-local on the caller.
+//! The library's own threads, which start with the host's signals blocked.
+//!
+//! They are made with `pthread_create`, because `std::thread::spawn` would leave a thread-local with a destructor on the
+//! calling thread, which is often the host's.
 
 use std::ffi::{CStr, c_int, c_void};
 use std::mem::{self, MaybeUninit};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::{io, ptr};
 
-use super::joinable::{self, Id};
-use super::{catchable_signals, check, signal_set, system};
+use super::signals::with_signals_blocked;
+use super::{check, system};
 use crate::os::STACK_BYTES;
 use crate::sync::OnDrop;
 
-/// Raised by the thread's own instructions. Blocked, they would kill the host without running its crash handler.
-const FAULTS: [c_int; 7] =
-    [libc::SIGABRT, libc::SIGBUS, libc::SIGFPE, libc::SIGILL, libc::SIGSEGV, libc::SIGSYS, libc::SIGTRAP];
-
 /// Dropping it detaches the thread.
-pub struct Thread(Id);
+pub struct Thread(libc::pthread_t);
+
+// SAFETY: any thread may join or detach a pthread_t, which is a pointer in some C libraries.
+unsafe impl Send for Thread {}
+// SAFETY: nothing can be done through a shared reference.
+unsafe impl Sync for Thread {}
 
 impl Thread {
     pub fn spawn(name: &'static CStr, body: impl FnOnce() + Send + 'static) -> io::Result<Self> {
-        joinable::start(|| Self::create(Start { name, body: Box::new(body) })).map(Self)
-    }
-
-    fn create(start: Start) -> io::Result<Id> {
-        let start = Box::into_raw(Box::new(start));
+        let start = Box::into_raw(Box::new(Start { name, body: Box::new(body) }));
         let mut id = MaybeUninit::uninit();
         let mut attributes = MaybeUninit::uninit();
         // SAFETY: the attributes are initialised before use. `start` is freed once: by the thread, or else here.
@@ -33,23 +33,27 @@ impl Thread {
             let outcome =
                 with_signals_blocked(|| libc::pthread_create(id.as_mut_ptr(), attributes.as_ptr(), run, start.cast()));
             libc::pthread_attr_destroy(attributes.as_mut_ptr());
-            check(outcome).inspect_err(|_| drop(Box::from_raw(start)))?;
-            Ok(Id(id.assume_init()))
+            if let Err(error) = check(outcome) {
+                drop(Box::from_raw(start));
+                return Err(error);
+            }
+            Ok(Self(id.assume_init()))
         }
     }
 
     /// Waits until the thread is gone, thread-local destructors included. A thread that joins itself is detached.
-    ///
-    /// Only for a thread whose work is over, since under ThreadSanitizer an exit waits for the join.
     pub fn join(self) {
-        joinable::join(self.0);
-        mem::forget(self);
+        // SAFETY: the thread has been neither joined nor detached, since both use up `self`.
+        if unsafe { libc::pthread_join(self.0, ptr::null_mut()) } == 0 {
+            mem::forget(self);
+        }
     }
 }
 
 impl Drop for Thread {
     fn drop(&mut self) {
-        joinable::detach(self.0);
+        // SAFETY: as in `join`.
+        unsafe { libc::pthread_detach(self.0) };
     }
 }
 
@@ -78,27 +82,4 @@ extern "C" fn run(start: *mut c_void) -> *mut c_void {
     // Unwinding any further would abort the host.
     let _ = catch_unwind(AssertUnwindSafe(start.body));
     ptr::null_mut()
-}
-
-/// A garbage collector stops each thread that has run a callback by aiming a signal at it, and waits for ever if that is
-/// blocked. Mono and .NET use real-time signals, and Boehm's, in Unity, SIGPWR and SIGXCPU.
-fn may_suspend_for_collector(signal: c_int) -> bool {
-    #[cfg(target_os = "linux")]
-    if signal == libc::SIGPWR {
-        return true;
-    }
-    signal == libc::SIGXCPU || system::real_time_signals().any(|real_time| real_time == signal)
-}
-
-/// A new thread inherits its creator's mask, so there is no moment in which it could take a signal.
-fn with_signals_blocked<T>(create: impl FnOnce() -> T) -> T {
-    let stays_as_it_is = |signal: &c_int| FAULTS.contains(signal) || may_suspend_for_collector(*signal);
-    let asynchronous = signal_set(catchable_signals().filter(|signal| !stays_as_it_is(signal)));
-    let mut before = signal_set([]);
-    // SAFETY: both sets are initialised.
-    unsafe { libc::pthread_sigmask(libc::SIG_BLOCK, &asynchronous, &mut before) };
-    let created = create();
-    // SAFETY: as above.
-    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &before, ptr::null_mut()) };
-    created
 }

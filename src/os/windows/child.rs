@@ -27,15 +27,17 @@ pub struct Spawned {
 }
 
 impl Spawned {
-    /// Registers with the current runtime. Gives the child, its stdin, its stdout and its stderr.
-    pub fn attach(self) -> io::Result<(Child, Stdin, Output, Output)> {
+    /// Registers with the current runtime. Gives the child with its stdin, stdout and stderr. The child comes back even
+    /// if that fails, because dropping it blocks.
+    pub fn attach(self) -> (Child, io::Result<(Stdin, Output, Output)>) {
         // SAFETY: each is the overlapped end of a connected named pipe, and its ownership moves.
         let register = |pipe: OwnedHandle| unsafe { Output::from_raw_handle(pipe.into_raw_handle()) };
-        Ok((self.child, register(self.stdin)?, register(self.stdout)?, register(self.stderr)?))
+        let pipes = || Ok((register(self.stdin)?, register(self.stdout)?, register(self.stderr)?));
+        (self.child, pipes())
     }
 }
 
-/// Dropping it kills the tree.
+/// Dropping it kills the tree, and waits for the process.
 pub struct Child {
     job: Job,
     exit: watch::Receiver<Option<Exit>>,

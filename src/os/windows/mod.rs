@@ -1,8 +1,8 @@
-//! Windows 10 and later.
+//! The implementation for Windows 10 and later.
 
-mod beacon;
 mod child;
 mod command_line;
+mod event_descriptor;
 mod spawn;
 
 use std::ffi::{CStr, OsString};
@@ -22,8 +22,8 @@ use windows_sys::Win32::System::LibraryLoader::{
 };
 use windows_sys::core::BOOL;
 
-pub use beacon::Beacon;
 pub use child::{Child, Output, Spawned, Stdin};
+pub use event_descriptor::EventDescriptor;
 pub use spawn::spawn;
 
 use crate::os::{STACK_BYTES, is_our_shared_library};
@@ -75,8 +75,21 @@ impl Thread {
     }
 }
 
-/// Nothing on Windows minds a thread that was never joined.
-pub fn detach_threads() {}
+/// Windows has no signal mask.
+#[derive(Clone, Copy)]
+pub struct CallbackSignals;
+
+impl CallbackSignals {
+    pub fn of_this_thread() -> Self {
+        Self
+    }
+
+    pub fn unblock(&self) -> impl Sized {}
+}
+
+/// Only glibc's keys need to be given back.
+#[cfg(feature = "tls")]
+pub fn note_tls_key(_first_use: impl FnOnce()) {}
 
 /// Windows has no `pthread_cancel`.
 pub fn defer_cancellation() -> impl Sized {}

@@ -179,7 +179,7 @@ impl Pools {
             let material = material.clone();
             async move { crate::task::offload(move || material.into_config()).await?.map(Rc::new) }
         };
-        Ok(builder.tls_backend_preconfigured(Rc::unwrap_or_clone(self.tls.get(|_| true, load).await?)))
+        Ok(super::tls::configure(builder, Rc::unwrap_or_clone(self.tls.get(|_| true, load).await?)))
     }
 
     #[cfg(not(feature = "tls"))]

@@ -1,4 +1,6 @@
-//! The system's name lookup. reqwest's own panics when no thread can be had.
+//! The system's name lookup, run off the I/O thread.
+//!
+//! reqwest's own resolver would use tokio's pool of threads, which panics when none can be started.
 
 use std::net::ToSocketAddrs;
 

@@ -1,16 +1,21 @@
-//! Whom we trust, and who we are, in a TLS handshake.
+//! TLS: whom we trust and who we are in a handshake, where the handshake runs, and what its failures mean.
 
 use std::path::Path;
 use std::sync::{Arc, Mutex, Weak};
+use std::task::{Context, Poll};
 
+use futures_util::future::BoxFuture;
 use rustls::crypto::{CryptoProvider, aws_lc_rs};
 use rustls::pki_types::pem::{self, PemObject};
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::{CertificateError, ClientConfig};
 use rustls_platform_verifier::Verifier;
+use tower::layer::layer_fn;
+use tower::{BoxError, Service};
 
 use crate::protocol::{Error, Result, Status};
 use crate::sync::lock;
+use crate::task::offload_polls;
 use crate::transport::Network;
 
 /// The OS's trust store, which takes milliseconds to load, for as long as a client uses it.
@@ -61,6 +66,35 @@ impl Material {
         };
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         Ok(config)
+    }
+}
+
+/// Makes the client that `builder` builds speak TLS as `config` says.
+///
+/// It connects off the I/O thread. rustls checks the server's certificate in the middle of a poll, and on Windows and
+/// macOS the system may then go to the network, for a missing issuer or a revocation list, and wait there for seconds.
+pub fn configure(builder: reqwest::ClientBuilder, config: ClientConfig) -> reqwest::ClientBuilder {
+    builder.tls_backend_preconfigured(config).connector_layer(layer_fn(OffloadedConnector))
+}
+
+#[derive(Clone)]
+struct OffloadedConnector<S>(S);
+
+impl<S, Target> Service<Target> for OffloadedConnector<S>
+where
+    S: Service<Target, Response: Send + 'static, Error = BoxError, Future: Send + 'static>,
+{
+    type Response = S::Response;
+    type Error = BoxError;
+    type Future = BoxFuture<'static, Result<S::Response, BoxError>>;
+
+    fn poll_ready(&mut self, context: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
+        self.0.poll_ready(context)
+    }
+
+    fn call(&mut self, target: Target) -> Self::Future {
+        let connecting = self.0.call(target);
+        Box::pin(async { offload_polls(connecting).await? })
     }
 }
 

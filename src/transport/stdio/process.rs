@@ -1,8 +1,12 @@
 //! The life of a server's process, from its start until all of its tree is gone.
+//!
+//! A task supervises each process. It moves the bytes of the three pipes, says why the server died if it does, and stops
+//! it as the spec's lifecycle page asks: close stdin, then SIGTERM, then SIGKILL.
 
 use std::io;
 use std::pin::pin;
 use std::rc::Rc;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -15,14 +19,14 @@ use tokio::time::{sleep, timeout};
 use super::pipe::Pipe;
 use crate::os::{self, Child, Command, Exit};
 use crate::protocol::{Error, Result, Status};
-use crate::task::{Task, contained, offload};
+use crate::task::{Task, contained, offload, offload_drop};
 use crate::transport::{Context, Level};
 
 /// How long the last output of a dying server may take. A grandchild can hold its pipes open for ever.
-const LAST_WORDS: Duration = Duration::from_millis(500);
+const FINAL_OUTPUT: Duration = Duration::from_millis(500);
 /// The time to exit after stdin is closed, and again after SIGTERM.
 const GRACE: Duration = Duration::from_secs(1);
-/// No OS tells when the last grandchild is gone.
+/// How often to look whether the last grandchild is gone, since no OS gives notice of that.
 const TREE_CHECK: Duration = Duration::from_millis(10);
 
 /// Dropping it stops the server in the background.
@@ -34,13 +38,15 @@ pub struct Process {
 impl Process {
     pub async fn start(command: &Command, context: &Rc<Context>) -> Result<Self> {
         let (program, command) = (command.program.clone(), command.clone());
-        let spawned = offload(move || os::spawn(&command)).await?.and_then(os::Spawned::attach);
-        let (child, stdin, stdout, stderr) = spawned.map_err(|cause| failure_to_start(&program, &cause))?;
+        let failed = |cause| failure_to_start(&program, &cause);
+        let (child, pipes) = offload(move || os::spawn(&command)).await?.map_err(failed)?.attach();
+        let tree = Tree(Some(Arc::new(child)));
+        let (stdin, stdout, stderr) = pipes.map_err(failed)?;
         context.log(Level::Debug, format_args!("started `{program}`"));
 
         let pipe = Rc::new(Pipe::new(Rc::clone(context)));
         let (stop, stopped) = oneshot::channel();
-        let supervisor = Supervisor { program, pipe: Rc::clone(&pipe), child };
+        let supervisor = Supervisor { program, pipe: Rc::clone(&pipe), tree };
         spawn_local(supervisor.run(stdin, stdout, stderr, stopped));
         Ok(Self { pipe, _stop: stop })
     }
@@ -57,7 +63,7 @@ fn failure_to_start(program: &str, cause: &io::Error) -> Error {
 struct Supervisor {
     program: String,
     pipe: Rc<Pipe>,
-    child: Child,
+    tree: Tree,
 }
 
 impl Supervisor {
@@ -70,16 +76,16 @@ impl Supervisor {
             biased;
             () = &mut reading => false,
             () = &mut writing => false,
-            _ = self.child.exited() => false,
+            _ = self.tree.exited() => false,
             _ = stop => true,
         };
         self.pipe.retire();
         if !asked_to_stop {
             if !matches!(reading.as_mut().output_mut(), Some(Err(_))) {
-                let _ = timeout(LAST_WORDS, join3(&mut reading, self.child.exited(), drained)).await;
+                let _ = timeout(FINAL_OUTPUT, join3(&mut reading, self.tree.exited(), drained)).await;
             }
             let unreadable = reading.as_mut().output_mut().and_then(|read| read.clone().err());
-            let cause = unreadable.unwrap_or_else(|| self.obituary(self.child.exited().now_or_never()));
+            let cause = unreadable.unwrap_or_else(|| self.exit_error(self.tree.exited().now_or_never()));
             self.pipe.context.log(Level::Warn, format_args!("{}", cause.message));
             self.pipe.die(cause);
         }
@@ -87,9 +93,9 @@ impl Supervisor {
         self.pipe.outbox.close();
         // Reading goes on, or a server that writes as it exits would block.
         let stopping = async {
-            let _ = timeout(GRACE, join(&mut writing, self.child.exited())).await;
+            let _ = timeout(GRACE, join(&mut writing, self.tree.exited())).await;
             drop(writing);
-            self.stop_tree().await;
+            self.tree.stop().await;
         };
         tokio::select! {
             () = stopping => {}
@@ -108,7 +114,7 @@ impl Supervisor {
         (draining, drained)
     }
 
-    fn obituary(&self, exit: Option<Exit>) -> Error {
+    fn exit_error(&self, exit: Option<Exit>) -> Error {
         let fate = exit.map_or_else(|| "closed its stdin or stdout".to_owned(), |exit| exit.to_string());
         let message = match self.pipe.stderr.text() {
             tail if tail.is_empty() => format!("the server `{}` {fate}", self.program),
@@ -116,19 +122,45 @@ impl Supervisor {
         };
         Error::new(self.pipe.status_of_death(), message)
     }
+}
 
-    async fn stop_tree(&self) {
-        self.child.terminate();
-        if timeout(GRACE, self.tree_gone()).await.is_err() {
-            self.child.kill();
-            let _ = timeout(GRACE, self.tree_gone()).await;
+/// A server and its descendants. Finding them scans /proc and reaping may sleep, so both are kept off the I/O thread.
+struct Tree(Option<Arc<Child>>);
+
+impl Tree {
+    fn child(&self) -> &Arc<Child> {
+        self.0.as_ref().expect("only `drop` takes it")
+    }
+
+    async fn exited(&self) -> Exit {
+        self.child().exited().await
+    }
+
+    async fn stop(&self) {
+        for signal in [Child::terminate, Child::kill] {
+            self.off_thread(signal).await;
+            if timeout(GRACE, self.gone()).await.is_ok() {
+                return;
+            }
         }
     }
 
-    async fn tree_gone(&self) {
-        self.child.exited().await;
-        while self.child.tree_is_alive() {
+    async fn gone(&self) {
+        self.exited().await;
+        while self.off_thread(Child::tree_is_alive).await {
             sleep(TREE_CHECK).await;
         }
+    }
+
+    async fn off_thread<T: Send + 'static>(&self, step: fn(&Child) -> T) -> T {
+        let child = Arc::clone(self.child());
+        // If no thread can be started, a short stall is better than a server that is left running.
+        offload(move || step(&child)).await.unwrap_or_else(|_| step(self.child()))
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        offload_drop(self.0.take());
     }
 }

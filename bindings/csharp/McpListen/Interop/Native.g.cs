@@ -383,6 +383,9 @@ namespace McpListen.Interop
         internal static extern mcp_status mcp_client_poll(mcp_client @client, int @timeout_ms, nuint @max_callbacks, mcp_error** @err);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_client_poll_budget(mcp_client @client, int @budget_us, nuint @max_callbacks, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         internal static extern nint mcp_client_fd(mcp_client @client);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]

@@ -1,38 +1,38 @@
-//! A wait on one of the host's threads, which a close can cut short.
+//! A condition variable for the host's blocking calls, whose waits a close can cancel.
 
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::Instant;
 
-use super::scope::Member;
-use super::{Scope, callback};
+use super::callback;
+use super::scope::{Member, Scope};
 use crate::protocol::{Error, Result};
 use crate::sync::{lock, wait};
 
 #[derive(Default)]
-pub struct Signal {
-    /// Whether a thread may be asleep. While none is, raising makes no system call.
-    has_sleepers: Mutex<bool>,
-    raised: Condvar,
+pub struct Notifier {
+    /// Whether a thread may be asleep. While none is, notifying makes no system call.
+    has_waiters: Mutex<bool>,
+    notified: Condvar,
 }
 
-struct Sleeper {
-    signal: Arc<Signal>,
+struct Waiter {
+    notifier: Arc<Notifier>,
     is_cancelled: AtomicBool,
 }
 
-impl Member for Sleeper {
+impl Member for Waiter {
     fn cancel(self: Arc<Self>) {
         self.is_cancelled.store(true, SeqCst);
-        self.signal.raise();
+        self.notifier.notify();
     }
 }
 
-impl Signal {
+impl Notifier {
     /// Call it after making true what a thread may be waiting for.
-    pub fn raise(&self) {
-        if std::mem::take(&mut *lock(&self.has_sleepers)) {
-            self.raised.notify_all();
+    pub fn notify(&self) {
+        if std::mem::take(&mut *lock(&self.has_waiters)) {
+            self.notified.notify_all();
         }
     }
 
@@ -47,21 +47,21 @@ impl Signal {
     ) -> Result<Option<T>> {
         callback::check_may_wait()?;
         let cancelled = || Error::cancelled("the wait was cancelled by a close");
-        let sleeper = Arc::new(Sleeper { signal: Arc::clone(self), is_cancelled: AtomicBool::new(false) });
-        let join = |scope: &Arc<Scope>| scope.join(Arc::downgrade(&sleeper)).ok_or_else(cancelled);
+        let waiter = Arc::new(Waiter { notifier: Arc::clone(self), is_cancelled: AtomicBool::new(false) });
+        let join = |scope: &Arc<Scope>| scope.join(Arc::downgrade(&waiter)).ok_or_else(cancelled);
         let _memberships = (scope.map(join).transpose()?, callback::current().as_ref().map(join).transpose()?);
 
-        let mut has_sleepers = lock(&self.has_sleepers);
+        let mut has_waiters = lock(&self.has_waiters);
         loop {
             if let Some(found) = find() {
                 return Ok(Some(found));
             }
-            if sleeper.is_cancelled.load(SeqCst) {
+            if waiter.is_cancelled.load(SeqCst) {
                 return Err(cancelled());
             }
-            *has_sleepers = true;
-            let Some(woken) = wait(&self.raised, has_sleepers, deadline) else { return Ok(None) };
-            has_sleepers = woken;
+            *has_waiters = true;
+            let Some(woken) = wait(&self.notified, has_waiters, deadline) else { return Ok(None) };
+            has_waiters = woken;
         }
     }
 }
