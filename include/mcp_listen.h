@@ -114,6 +114,25 @@ typedef int32_t mcp_log_level;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// What mcp_complete's `name` is.
+enum mcp_ref
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // A prompt's name.
+  MCP_REF_PROMPT = 0,
+  // A resource template, such as "file:///{path}".
+  MCP_REF_TEMPLATE = 1,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum mcp_ref mcp_ref;
+#else
+typedef int32_t mcp_ref;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // Callers ignore kinds that they do not know.
 enum mcp_event_kind
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -242,7 +261,8 @@ typedef struct mcp_client {
   uint64_t id;
 } mcp_client;
 
-// A resource's contents, a content block, a prompt's message, or an entry of a list. A field is NULL where absent.
+// A resource's contents, a content block, a prompt's message, a completion's value, or an entry of a list. A field is
+// NULL where absent.
 typedef struct mcp_item {
   // Also a resource template's uriTemplate.
   const char *uri;
@@ -261,6 +281,21 @@ typedef struct mcp_item {
   const char *role;
   // A tool's inputSchema, or a prompt's arguments.
   const char *schema_json;
+  // A tool's outputSchema. The library validates no result against it.
+  const char *output_schema_json;
+  // The annotation lastModified as the server wrote it, such as "2025-01-12T15:00:58Z".
+  const char *last_modified;
+  // The size in bytes that a list or a link states for a resource, or -1.
+  int64_t resource_size;
+  // This and the next three are what a listed tool says of itself, with the spec's defaults, and are false for any
+  // other item. They are hints, worth no more than the server that gives them. It changes nothing. Default false.
+  bool read_only;
+  // It may delete or overwrite. Default true; false if `read_only`.
+  bool destructive;
+  // Repeating a call has no further effect. Default false; true if `read_only`.
+  bool idempotent;
+  // It may reach outside the server, as a web search does. Default true.
+  bool open_world;
 } mcp_item;
 
 // What a server says of itself. A field is NULL where absent.
@@ -281,6 +316,12 @@ typedef struct mcp_result {
   bool is_error;
   // From mcp_server_info, else NULL.
   const mcp_server *server;
+  // A tool's structuredContent; NULL if that is absent or null. It is not validated against the tool's schema.
+  const char *structured_json;
+  // From mcp_complete: how many values there are in all. -1 if the server does not say, and for any other call.
+  int64_t total;
+  // From mcp_complete: there are more values than these.
+  bool has_more;
 } mcp_result;
 
 // Cancels calls. The zero handle is no token.
@@ -611,6 +652,43 @@ mcp_status mcp_request_cb(mcp_client client,
                           mcp_result_fn callback,
                           void *user,
                           mcp_error **err);
+
+// ---- Completions and templates ----
+//
+// Asks for values of a prompt's argument or a template's variable: one item for each, whose `data` is the text.
+// `value` is what has been typed so far, or NULL for nothing. `arguments_json` is a JSON object of strings, with the
+// other arguments that are settled, or NULL for none. A server without completions gives MCP_REJECTED.
+// Ownership, threads and statuses are as for mcp_read_resource, less MCP_NOT_FOUND.
+mcp_status mcp_complete(mcp_client client,
+                        mcp_ref kind,
+                        const char *name,
+                        const char *argument,
+                        const char *value,
+                        const char *arguments_json,
+                        const mcp_call_options *options,
+                        mcp_result **out,
+                        mcp_error **err);
+
+// The twin of mcp_complete, like mcp_read_resource_cb.
+mcp_status mcp_complete_cb(mcp_client client,
+                           mcp_ref kind,
+                           const char *name,
+                           const char *argument,
+                           const char *value,
+                           const char *arguments_json,
+                           const mcp_call_options *options,
+                           mcp_result_fn callback,
+                           void *user,
+                           mcp_error **err);
+
+// Expands a resource template by RFC 6570: one item, whose `uri` is ready to read. The caller frees the result. It
+// asks no server and never waits. Any thread.
+//
+// `variables_json` is a JSON object, or NULL for none. A value is a string, a number, a boolean, or an array or object
+// of those. A variable that is absent or null expands to nothing.
+//
+// Fails with MCP_INVALID.
+mcp_status mcp_expand_template(const char *uri_template, const char *variables_json, mcp_result **out, mcp_error **err);
 
 // ---- Filters and events ----
 //

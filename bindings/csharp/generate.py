@@ -15,6 +15,7 @@ PRIMITIVES = {
     "char": "byte",
     "double": "double",
     "int32_t": "int",
+    "int64_t": "long",
     "intptr_t": "nint",
     "size_t": "nuint",
     "uint64_t": "ulong",

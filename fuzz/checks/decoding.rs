@@ -115,7 +115,7 @@ fn check_joining(listing: Listing, page: ServerResult, json: &str) {
     let Ok(joined) = ServerResult::join(listing, pages, |_| true) else { return };
     let whole = read_as(listing.method(), joined.json.trim_end_matches('\0')).expect("the joined list is unreadable");
     assert_eq!((joined.entries.len(), whole.entries.len()), (2 * count, 2 * count));
-    assert_eq!((whole.digest, whole.next_cursor), (joined.digest, None));
+    assert_eq!((whole.digest(), whole.next_cursor), (joined.digest(), None));
 }
 
 /// No schema and no arguments can put a line break into a header.

@@ -27,7 +27,7 @@ impl Client {
         }
 
         let has_mirrors = listing == Listing::Tools && self.transport.mirrors_arguments();
-        let bytes = pages.iter().map(|page| page.json.len()).sum();
+        let bytes = pages.iter().map(ServerResult::wire_size).sum();
         let joining = move || {
             let mirrors = if has_mirrors { mirrors_by_tool(&pages) } else { HashMap::new() };
             let keep = |tool: &Entry| mirrors.is_empty() || !matches!(mirrors.get(&*name_of(tool)), Some(Err(_)));
@@ -57,7 +57,7 @@ impl Client {
             if cursors.contains("") && page.entries.first() == pages[0].entries.first() {
                 return Ok(());
             }
-            bytes += page.json.len();
+            bytes += page.wire_size();
             entries += page.entries.len();
             if entries > MOST_ENTRIES {
                 return Err(malformed(TOO_MANY));

@@ -18,6 +18,8 @@ mod call;
 
 mod request;
 
+mod completion;
+
 mod filter;
 
 mod event;

@@ -19,7 +19,7 @@ pub type mcp_result_fn = Option<
     unsafe extern "C" fn(user: *mut c_void, status: mcp_status, result: *const mcp_result, error: *const mcp_error),
 >;
 
-unsafe fn wait(
+pub(super) unsafe fn wait(
     client: mcp_client,
     query: impl FnOnce() -> Result<Query>,
     options: *const mcp_call_options,
@@ -35,7 +35,7 @@ unsafe fn wait(
     }
 }
 
-unsafe fn call_back(
+pub(super) unsafe fn call_back(
     client: mcp_client,
     query: impl FnOnce() -> Result<Query>,
     options: *const mcp_call_options,

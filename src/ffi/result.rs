@@ -8,7 +8,8 @@ use super::exported::{Exported, View, text_or_null};
 use crate::protocol::entry::Entry;
 use crate::protocol::server_result::{ServerInfo, ServerResult};
 
-/// A resource's contents, a content block, a prompt's message, or an entry of a list. A field is NULL where absent.
+/// A resource's contents, a content block, a prompt's message, a completion's value, or an entry of a list. A field is
+/// NULL where absent.
 #[repr(C)]
 pub struct mcp_item {
     /// Also a resource template's uriTemplate.
@@ -28,6 +29,21 @@ pub struct mcp_item {
     pub role: *const c_char,
     /// A tool's inputSchema, or a prompt's arguments.
     pub schema_json: *const c_char,
+    /// A tool's outputSchema. The library validates no result against it.
+    pub output_schema_json: *const c_char,
+    /// The annotation lastModified as the server wrote it, such as "2025-01-12T15:00:58Z".
+    pub last_modified: *const c_char,
+    /// The size in bytes that a list or a link states for a resource, or -1.
+    pub resource_size: i64,
+    /// This and the next three are what a listed tool says of itself, with the spec's defaults, and are false for any
+    /// other item. They are hints, worth no more than the server that gives them. It changes nothing. Default false.
+    pub read_only: bool,
+    /// It may delete or overwrite. Default true; false if `read_only`.
+    pub destructive: bool,
+    /// Repeating a call has no further effect. Default false; true if `read_only`.
+    pub idempotent: bool,
+    /// It may reach outside the server, as a web search does. Default true.
+    pub open_world: bool,
 }
 
 /// What a server says of itself. A field is NULL where absent.
@@ -50,6 +66,12 @@ pub struct mcp_result {
     pub is_error: bool,
     /// From mcp_server_info, else NULL.
     pub server: *const mcp_server,
+    /// A tool's structuredContent; NULL if that is absent or null. It is not validated against the tool's schema.
+    pub structured_json: *const c_char,
+    /// From mcp_complete: how many values there are in all. -1 if the server does not say, and for any other call.
+    pub total: i64,
+    /// From mcp_complete: there are more values than these.
+    pub has_more: bool,
 }
 
 pub struct ResultOwner {
@@ -73,6 +95,9 @@ impl mcp_result {
             count: items.len(),
             is_error: answer.is_error,
             server: server.first().map_or(null(), ptr::from_ref),
+            structured_json: text_or_null(&answer.structured_json),
+            total: count_or_absent(answer.total),
+            has_more: answer.has_more,
         };
         Exported::new(view, ResultOwner { answer, _items: items, _pointers: pointers, _server: server })
     }
@@ -91,7 +116,18 @@ fn item(entry: &Entry) -> mcp_item {
         kind: text_or_null(&entry.kind),
         role: text_or_null(&entry.role),
         schema_json: text_or_null(&entry.schema_json),
+        output_schema_json: text_or_null(&entry.output_schema_json),
+        last_modified: text_or_null(&entry.last_modified),
+        resource_size: count_or_absent(entry.resource_size),
+        read_only: entry.hints.read_only,
+        destructive: entry.hints.destructive,
+        idempotent: entry.hints.idempotent,
+        open_world: entry.hints.open_world,
     }
+}
+
+fn count_or_absent(count: Option<u64>) -> i64 {
+    count.map_or(-1, |count| count.try_into().unwrap_or(i64::MAX))
 }
 
 fn server(info: &ServerInfo) -> mcp_server {

@@ -11,7 +11,7 @@ use serde::de::{Deserialize, Deserializer, Error as _, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 use simdutf8::basic::from_utf8;
 
-use super::{Error, Result, Status, c_prose, excerpt};
+use super::{Error, Listing, Result, Status, c_prose, excerpt};
 
 /// In one result or one whole list. Three bytes of JSON can make an entry, so the size of a message is no bound.
 pub const MOST_ENTRIES: usize = 1_000_000;
@@ -87,6 +87,62 @@ pub struct Element<'a, const STRICT: bool = false> {
     resource: Option<Box<Element<'a, STRICT>>>,
     input_schema: Option<&'a RawValue>,
     arguments: Option<&'a RawValue>,
+    output_schema: Option<&'a RawValue>,
+    annotations: Option<&'a RawValue>,
+    size: Option<&'a RawValue>,
+}
+
+/// Those of a resource or a content block, and those of a tool.
+#[derive(Default, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Annotations<'a> {
+    #[serde(borrow)]
+    last_modified: Option<Loose<'a>>,
+    read_only_hint: Option<bool>,
+    destructive_hint: Option<bool>,
+    idempotent_hint: Option<bool>,
+    open_world_hint: Option<bool>,
+}
+
+/// What a tool says of its effects. All false for anything but a tool.
+#[derive(Clone, Copy, Debug, Default, Hash, PartialEq)]
+pub struct ToolHints {
+    pub read_only: bool,
+    pub destructive: bool,
+    pub idempotent: bool,
+    pub open_world: bool,
+}
+
+impl Annotations<'_> {
+    /// With the defaults of the schema's `ToolAnnotations`, where two hints count only for a tool that writes.
+    fn tool_hints(&self) -> ToolHints {
+        let read_only = self.read_only_hint.unwrap_or(false);
+        ToolHints {
+            read_only,
+            destructive: !read_only && self.destructive_hint.unwrap_or(true),
+            idempotent: read_only || self.idempotent_hint.unwrap_or(false),
+            open_world: self.open_world_hint.unwrap_or(true),
+        }
+    }
+}
+
+impl Element<'_> {
+    pub fn into_list_entry(self, listing: Listing) -> Result<Entry, String> {
+        let hints = if listing == Listing::Tools { self.annotations().tool_hints() } else { ToolHints::default() };
+        Ok(Entry { hints, ..self.try_into()? })
+    }
+}
+
+impl<'a, const STRICT: bool> Element<'a, STRICT> {
+    /// They are hints, so any that make no sense count as absent.
+    fn annotations(&self) -> Annotations<'a> {
+        self.annotations.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
+    }
+}
+
+/// A count, which some JSON libraries write as a float. One that makes no sense is absent.
+pub fn count(json: Option<&RawValue>) -> Option<u64> {
+    json?.get().parse().ok().filter(|count: &f64| *count >= 0.0).map(|count| count as u64)
 }
 
 #[derive(Debug, Default, Hash, PartialEq)]
@@ -99,6 +155,12 @@ pub struct Entry {
     pub kind: Option<CString>,
     pub role: Option<CString>,
     pub schema_json: Option<CString>,
+    pub output_schema_json: Option<CString>,
+    /// `annotations.lastModified`, as the server wrote it.
+    pub last_modified: Option<CString>,
+    /// The `size` that a list or a link states for a resource.
+    pub resource_size: Option<u64>,
+    pub hints: ToolHints,
     /// Followed by a NUL, which is not a part of it.
     pub data: Option<Vec<u8>>,
     pub is_text: bool,
@@ -109,6 +171,7 @@ impl<const STRICT: bool> TryFrom<Element<'_, STRICT>> for Entry {
 
     fn try_from(mut element: Element<'_, STRICT>) -> Result<Self, String> {
         let kind = element.kind.take();
+        let last_modified = prose(element.annotations().last_modified);
         if let Some(resource) = element.resource.take() {
             element = *resource;
         }
@@ -132,6 +195,10 @@ impl<const STRICT: bool> TryFrom<Element<'_, STRICT>> for Entry {
             kind: prose(kind),
             role: None,
             schema_json: element.input_schema.or(element.arguments).map(|json| c_prose(json.get())),
+            output_schema_json: element.output_schema.map(|json| c_prose(json.get())),
+            last_modified,
+            resource_size: count(element.size),
+            hints: ToolHints::default(),
             data,
             is_text,
         })

@@ -17,6 +17,7 @@ mod secrets;
 pub mod server_result;
 pub mod sse;
 mod text;
+pub mod uri_template;
 
 pub use decoder::Decoder;
 pub use error::{Error, Result, Status, code};

@@ -20,6 +20,7 @@ pub const UNSUBSCRIBE: &str = "resources/unsubscribe";
 pub const READ: &str = "resources/read";
 pub const CALL_TOOL: &str = "tools/call";
 pub const GET_PROMPT: &str = "prompts/get";
+pub const COMPLETE: &str = "completion/complete";
 
 /// A JSON object whose values stay as they were written, so that no number is rounded on the way.
 pub type Object = BTreeMap<Cow<'static, str>, Box<RawValue>>;
@@ -73,6 +74,12 @@ impl Identity {
 pub enum IfLegacy {
     Refuse,
     Adapt,
+}
+
+/// What has the argument that is to be completed.
+pub enum Reference<'a> {
+    Prompt(&'a str),
+    Template(&'a str),
 }
 
 #[derive(Clone)]
@@ -139,6 +146,18 @@ impl Request {
         Ok(Self::new(method).with("name", name).with("arguments", arguments))
     }
 
+    /// `arguments_json` has the arguments that are settled already.
+    pub fn complete(of: Reference<'_>, argument: &str, value: &str, arguments_json: Option<&str>) -> Result<Self> {
+        let reference = match of {
+            Reference::Prompt(name) => json!({ "type": "ref/prompt", "name": name }),
+            Reference::Template(uri) => json!({ "type": "ref/resource", "uri": uri }),
+        };
+        let request =
+            Self::new(COMPLETE).with("ref", &reference).with("argument", &json!({ "name": argument, "value": value }));
+        let Some(arguments) = arguments_json else { return Ok(request) };
+        Ok(request.with("context", &BTreeMap::from([("arguments", object(arguments, "arguments_json")?)])))
+    }
+
     /// Any request of the host's making.
     pub fn custom(method: &str, params_json: Option<&str>) -> Result<Self> {
         if method.is_empty() || !method.bytes().all(|byte| byte.is_ascii_graphic()) {
@@ -167,7 +186,7 @@ impl Request {
 
     /// Whether sending it a second time can have no effect.
     pub fn is_idempotent(&self) -> bool {
-        matches!(&*self.method, LISTEN | DISCOVER | INITIALIZE | PING | SUBSCRIBE | UNSUBSCRIBE | READ)
+        matches!(&*self.method, LISTEN | DISCOVER | INITIALIZE | PING | SUBSCRIBE | UNSUBSCRIBE | READ | COMPLETE)
             || Listing::of_method(&self.method).is_some()
     }
 

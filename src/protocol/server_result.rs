@@ -11,9 +11,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::entry::{Array, Element, Entry, Loose, malformed, prose};
+use super::entry::{Array, Element, Entry, Loose, count, malformed, prose};
 use super::era::MODERN;
-use super::request::{CALL_TOOL, DISCOVER, GET_PROMPT, READ};
+use super::request::{CALL_TOOL, COMPLETE, DISCOVER, GET_PROMPT, READ};
 use super::text::span;
 use super::{Listing, Result, c_prose, excerpt};
 
@@ -32,10 +32,14 @@ pub struct ServerResult {
     pub json: String,
     pub entries: Vec<Entry>,
     pub is_error: bool,
+    /// A tool's `structuredContent`.
+    pub structured_json: Option<CString>,
+    /// Of a completion: how many values there are in all, and whether there are more than `entries`.
+    pub total: Option<u64>,
+    pub has_more: bool,
     pub server: Option<Box<ServerInfo>>,
     pub ttl: Duration,
-    /// Equal for equal contents, whatever their caching hints, and whatever a list's order and pages.
-    pub digest: u64,
+    digest: u64,
     pub next_cursor: Option<String>,
     /// Where each entry of a list stands in `json`.
     spans: Vec<Range<usize>>,
@@ -66,6 +70,8 @@ struct Members<'a, Contents> {
     /// Decoded in the same pass for a read, since it may be large.
     contents: Option<Contents>,
     content: Option<&'a RawValue>,
+    structured_content: Option<&'a RawValue>,
+    completion: Option<&'a RawValue>,
     messages: Option<&'a RawValue>,
     tools: Option<&'a RawValue>,
     prompts: Option<&'a RawValue>,
@@ -87,6 +93,21 @@ impl TryFrom<PromptMessage<'_>> for Entry {
 
     fn try_from(message: PromptMessage<'_>) -> Result<Self, String> {
         Ok(Self { role: prose(message.role), ..message.content.try_into()? })
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Completion<'a> {
+    #[serde(borrow)]
+    values: Option<&'a RawValue>,
+    total: Option<&'a RawValue>,
+    has_more: Option<bool>,
+}
+
+impl From<Loose<'_>> for Entry {
+    fn from(Loose(text): Loose<'_>) -> Self {
+        Self { data: Some([text.as_bytes(), b"\0"].concat()), is_text: true, ..Self::default() }
     }
 }
 
@@ -149,6 +170,7 @@ pub fn parse(method: &str, RawResult { mut json, as_read }: RawResult) -> Result
         (READ, Some(answer)) => Parsed::Complete(*answer),
         (READ, None) => interpret(&json, ServerResult::of_read::<false>)?,
         (CALL_TOOL | GET_PROMPT, _) => interpret(&json, |members| ServerResult::of_blocks(method, members))?,
+        (COMPLETE, _) => interpret(&json, ServerResult::of_completion)?,
         (DISCOVER, _) => {
             Parsed::Complete(ServerResult { server: Some(Box::new(server_info(&json)?)), ..ServerResult::default() })
         }
@@ -200,7 +222,16 @@ impl ServerResult {
             CALL_TOOL => array::<Element, _>(members.content)?,
             _ => array::<PromptMessage, _>(members.messages)?,
         };
-        Ok(Self { entries, is_error: members.is_error == Some(true), ..Self::default() })
+        let structured_json = members.structured_content.map(|json| c_prose(json.get()));
+        Ok(Self { entries, is_error: members.is_error == Some(true), structured_json, ..Self::default() })
+    }
+
+    fn of_completion(members: Members<'_, IgnoredAny>) -> Result<Self> {
+        let completion: Completion =
+            serde_json::from_str(members.completion.map_or("{}", RawValue::get)).map_err(malformed)?;
+        let (entries, total) = (array::<Loose, Entry>(completion.values)?, count(completion.total));
+        let has_more = completion.has_more.unwrap_or(total > Some(entries.len() as u64));
+        Ok(Self { entries, total, has_more, ..Self::default() })
     }
 
     fn of_page(listing: Listing, members: Members<'_, IgnoredAny>, json: &str) -> Result<Self> {
@@ -214,7 +245,9 @@ impl ServerResult {
             Listing::Templates => members.resource_templates,
         };
         for element in array::<&RawValue, &RawValue>(list)? {
-            let entry = Entry::try_from(serde_json::from_str::<Element>(element.get()).map_err(malformed)?)
+            let entry = serde_json::from_str::<Element>(element.get())
+                .map_err(malformed)?
+                .into_list_entry(listing)
                 .map_err(malformed)?;
             page.add_to_list(entry, element.get(), span(json, element.get()));
         }
@@ -231,6 +264,12 @@ impl ServerResult {
     pub fn of_names(names: &[String]) -> Self {
         let entries = names.iter().map(|name| Entry { name: Some(c_prose(name)), ..Entry::default() }).collect();
         Self { json: format!("{}\0", serde_json::json!({ "servers": names })), entries, ..Self::default() }
+    }
+
+    /// An expanded template.
+    pub fn of_uri(uri: &str) -> Self {
+        let entries = vec![Entry { uri: Some(c_prose(uri)), ..Entry::default() }];
+        Self { json: format!("{}\0", serde_json::json!({ "uri": uri })), entries, ..Self::default() }
     }
 
     /// One list out of its pages, as if the server had sent it whole, with only the entries to `keep`.
@@ -269,6 +308,16 @@ impl ServerResult {
 
     pub fn uncacheable(self) -> Self {
         Self { ttl: Duration::ZERO, ..self }
+    }
+
+    /// Equal for equal contents, whatever their caching hints, and whatever a list's order and pages.
+    pub fn digest(&self) -> u64 {
+        self.digest
+    }
+
+    /// How many bytes of JSON the server sent for it.
+    pub fn wire_size(&self) -> usize {
+        self.json.len().saturating_sub(1)
     }
 
     /// About how much memory it holds. What the entries hold is no more than the JSON that it came from.

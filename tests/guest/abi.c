@@ -24,12 +24,14 @@ TEST(struct_layouts_are_pinned) {
          AT(key_file, 128, 8), AT(proxy, 136, 8), AT(capabilities_json, 144, 8), AT(on_log, 152, 8),
          AT(on_token, 160, 8), AT(on_input, 168, 8), AT(on_close, 176, 8), AT(user, 184, 8));
   LAYOUT(mcp_client, 8, AT(id, 0, 8));
-  LAYOUT(mcp_item, 88, AT(uri, 0, 8), AT(name, 8, 8), AT(description, 16, 8), AT(mime_type, 24, 8), AT(data, 32, 8),
+  LAYOUT(mcp_item, 120, AT(uri, 0, 8), AT(name, 8, 8), AT(description, 16, 8), AT(mime_type, 24, 8), AT(data, 32, 8),
          AT(size, 40, 8), AT(is_text, 48, 1), AT(title, 56, 8), AT(kind, 64, 8), AT(role, 72, 8),
-         AT(schema_json, 80, 8));
+         AT(schema_json, 80, 8), AT(output_schema_json, 88, 8), AT(last_modified, 96, 8), AT(resource_size, 104, 8),
+         AT(read_only, 112, 1), AT(destructive, 113, 1), AT(idempotent, 114, 1), AT(open_world, 115, 1));
   LAYOUT(mcp_server, 40, AT(name, 0, 8), AT(version, 8, 8), AT(revision, 16, 8), AT(instructions, 24, 8),
          AT(capabilities_json, 32, 8));
-  LAYOUT(mcp_result, 32, AT(items, 0, 8), AT(count, 8, 8), AT(is_error, 16, 1), AT(server, 24, 8));
+  LAYOUT(mcp_result, 56, AT(items, 0, 8), AT(count, 8, 8), AT(is_error, 16, 1), AT(server, 24, 8),
+         AT(structured_json, 32, 8), AT(total, 40, 8), AT(has_more, 48, 1));
   LAYOUT(mcp_cancel, 8, AT(id, 0, 8));
   LAYOUT(mcp_call_options, 40, AT(size, 0, 8), AT(timeout_ms, 8, 4), AT(bypass_cache, 12, 1), AT(on_progress, 16, 8),
          AT(progress_user, 24, 8), AT(cancel, 32, 8));
@@ -54,6 +56,7 @@ TEST(the_numbers_of_enums_are_pinned) {
   NUMBERED_FROM(0, MCP_LOG_DEFAULT, MCP_LOG_ERROR, MCP_LOG_WARN, MCP_LOG_INFO, MCP_LOG_DEBUG);
   NUMBERED_FROM(1, MCP_EVENT_TOOLS_LIST_CHANGED, MCP_EVENT_PROMPTS_LIST_CHANGED, MCP_EVENT_RESOURCES_LIST_CHANGED,
                 MCP_EVENT_RESOURCE_UPDATED, MCP_EVENT_SYNCED, MCP_EVENT_OFFLINE);
+  NUMBERED_FROM(0, MCP_REF_PROMPT, MCP_REF_TEMPLATE);
   CHECK_EQ(MCP_FOREVER, -1);
 }
 

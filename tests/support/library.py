@@ -73,6 +73,12 @@ def config_servers(path):
     return _taken(call_for(lib.mcp_config_servers, c_text(path)), Result, lib.mcp_result_free).names
 
 
+def expand_template(template, variables=None):
+    result = call_for(lib.mcp_expand_template, c_text(template), c_text(variables))
+    (item,) = _taken(result, Result, lib.mcp_result_free).items
+    return item.uri
+
+
 class Cancel:
     def __init__(self):
         self.handle = lib.mcp_cancel_new()
@@ -184,6 +190,11 @@ class _Calls:
 
     def get_prompt(self, name, arguments=None, **options):
         return self._request("mcp_get_prompt", name, arguments, **options)
+
+    def complete(self, ref, name, argument, value, arguments=None, **options):
+        arena = Arena()
+        texts = map(arena.text, (name, argument, value, arguments))
+        return self._for_result("mcp_complete", ref, *texts, _call_options(arena, options))
 
     def list_tools(self, **options):
         return self._request("mcp_list_tools", **options)

@@ -26,9 +26,12 @@ def items(*uris, **lists):
 
 class Item:
     def __init__(self, c):
-        for name in ("uri", "name", "title", "description", "mime_type", "kind", "role"):
+        for name in ("uri", "name", "title", "description", "mime_type", "kind", "role", "last_modified"):
             setattr(self, name, text_of(getattr(c, name)))
         self.schema = json_of(c.schema_json)
+        self.output_schema = json_of(c.output_schema_json)
+        self.resource_size = c.resource_size
+        self.hints = {name for name in ("read_only", "destructive", "idempotent", "open_world") if getattr(c, name)}
         self.is_text = c.is_text
         self.data = ffi.unpack(c.data, c.size) if c.data else None
         assert self.data is None or c.data[c.size] == b"\0", "data is followed by a NUL"
@@ -50,6 +53,8 @@ class Result:
     def __init__(self, c):
         self.items = [Item(c.items[index]) for index in range(c.count)]
         self.is_error = c.is_error
+        self.structured = json_of(c.structured_json)
+        self.total, self.has_more = c.total, c.has_more
         self.server = Server(c.server) if c.server else None
         self.raw_json = text_of(lib.mcp_result_json(c))
 

@@ -32,7 +32,7 @@ pub struct Pace {
 }
 
 fn digest(outcome: &Result<Arc<ServerResult>>) -> u64 {
-    outcome.as_ref().map_or_else(|error| digest_of((error.status, error.rpc_code)), |answer| answer.digest)
+    outcome.as_ref().map_or_else(|error| digest_of((error.status, error.rpc_code)), |answer| answer.digest())
 }
 
 impl Watch {

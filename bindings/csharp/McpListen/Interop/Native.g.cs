@@ -42,6 +42,12 @@ namespace McpListen.Interop
             MCP_LOG_DEBUG = 4,
         }
 
+        internal enum mcp_ref
+        {
+            MCP_REF_PROMPT = 0,
+            MCP_REF_TEMPLATE = 1,
+        }
+
         internal enum mcp_event_kind
         {
             MCP_EVENT_TOOLS_LIST_CHANGED = 1,
@@ -147,6 +153,13 @@ namespace McpListen.Interop
             internal byte* kind;
             internal byte* role;
             internal byte* schema_json;
+            internal byte* output_schema_json;
+            internal byte* last_modified;
+            internal long resource_size;
+            internal byte read_only;
+            internal byte destructive;
+            internal byte idempotent;
+            internal byte open_world;
         }
 
         [StructLayout(LayoutKind.Sequential)]
@@ -166,6 +179,9 @@ namespace McpListen.Interop
             internal nuint count;
             internal byte is_error;
             internal mcp_server* server;
+            internal byte* structured_json;
+            internal long total;
+            internal byte has_more;
         }
 
         [StructLayout(LayoutKind.Sequential)]
@@ -345,6 +361,15 @@ namespace McpListen.Interop
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         internal static extern mcp_status mcp_request_cb(mcp_client @client, byte* @method, byte* @params_json, mcp_call_options* @options, mcp_result_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_complete(mcp_client @client, mcp_ref @kind, byte* @name, byte* @argument, byte* @value, byte* @arguments_json, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_complete_cb(mcp_client @client, mcp_ref @kind, byte* @name, byte* @argument, byte* @value, byte* @arguments_json, mcp_call_options* @options, mcp_result_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_expand_template(byte* @uri_template, byte* @variables_json, mcp_result** @out, mcp_error** @err);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         internal static extern void mcp_filter_free(mcp_filter* @filter);
