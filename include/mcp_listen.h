@@ -179,7 +179,7 @@ typedef struct mcp_header {
   const char *value;
 } mcp_header;
 
-// A variable in a command's environment. It never grows.
+// A variable in a command's environment, or an input of a config file. It never grows.
 typedef struct mcp_env_var {
   const char *name;
   const char *value;
@@ -254,6 +254,12 @@ typedef struct mcp_client_options {
   mcp_close_fn on_close;
   // For the four callbacks above.
   void *user;
+  // Config files: the project that the user works in. It is ${workspaceFolder}, and where a command runs. Default:
+  // the project that the file is in. A user's own file, such as ~/.cursor/mcp.json, is in none.
+  const char *workspace_folder;
+  // Config files: the values of ${input:NAME}. They take precedence over the file's defaults.
+  const mcp_env_var *config_inputs;
+  size_t config_input_count;
 } mcp_client_options;
 
 // One server, and all that is open on it.
@@ -444,20 +450,6 @@ mcp_status mcp_client_open_stdio(const char *const *argv,
                                  mcp_client *out,
                                  mcp_error **err);
 
-// Like mcp_client_open_http, for a server in a config file of the "mcpServers" or the "servers" format. `server`
-// may be NULL if the file names only one. The options' headers, variables and directory win over the file's.
-// A file that cannot be read or understood is MCP_INVALID.
-mcp_status mcp_client_open_config(const char *path,
-                                  const char *server,
-                                  const mcp_client_options *options,
-                                  mcp_client *out,
-                                  mcp_error **err);
-
-// Lists a config file's servers: one item each, with its name. The caller frees the result. Any thread.
-//
-// Fails with MCP_INVALID.
-mcp_status mcp_config_servers(const char *path, mcp_result **out, mcp_error **err);
-
 // Closes the client's subscriptions and cancels its calls, with mcp_sub_close's promise for callbacks of every kind.
 // A command is stopped in the background: its stdin is closed, and its process tree gets SIGTERM within 1 s and
 // SIGKILL within 2 s. After the last client, the library's threads end by themselves. Any thread. Closing the zero
@@ -470,6 +462,28 @@ void mcp_client_close(mcp_client client);
 //
 // Fails with MCP_TIMEOUT, after which it may be called again, or with MCP_INVALID inside a callback.
 mcp_status mcp_shutdown(int32_t timeout_ms);
+
+// ---- Config files ----
+//
+// Like mcp_client_open_http, for a server in a config file of Claude, Cursor, VS Code, Codex or the like. `server` may
+// be NULL if the file has only one that is enabled. The options' headers, variables and directory win over the file's.
+// A file that cannot be read or understood is MCP_INVALID.
+mcp_status mcp_client_open_config(const char *path,
+                                  const char *server,
+                                  const mcp_client_options *options,
+                                  mcp_client *out,
+                                  mcp_error **err);
+
+// Lists a config file's enabled servers. Each item has `name`, and the entry's `description`. Its `kind` is "http" or
+// "sse" with the URL in `uri`, "stdio" with the command line as text in `data`, or NULL for a broken entry. Those are
+// for showing, and are as the file has them: no variable is filled in. The caller frees the result. Any thread.
+//
+// Fails with MCP_INVALID.
+mcp_status mcp_config_servers(const char *path, mcp_result **out, mcp_error **err);
+
+// Like mcp_config_servers, for a client with this `workspace_folder` in its options, which may be NULL. In
+// ~/.claude.json, the servers depend on it.
+mcp_status mcp_config_servers_in(const char *path, const char *workspace_folder, mcp_result **out, mcp_error **err);
 
 // Answers a token or input callback: inside it or later, from any thread, once. For a token, `text` is the token
 // without "Bearer ", or NULL or "" to go on without one. For input, it is the result, as a JSON object.

@@ -1,19 +1,15 @@
 //! Opening and closing clients.
 
 use std::ffi::c_char;
-use std::path::Path;
 use std::ptr::null_mut;
-use std::sync::Arc;
 
-use super::arguments::{optional_text, required, text, timeout};
+use super::arguments::{required, text, timeout};
 use super::guard::{export, export_to, quietly};
 use super::options::{self, mcp_client_options};
-use super::result::mcp_result;
 use super::status::{mcp_error, mcp_status};
-use crate::client::config::{self, Server};
+use crate::client::config::Server;
 use crate::host::{self, CLIENTS, Client};
-use crate::protocol::server_result::ServerResult;
-use crate::protocol::{Error, Result};
+use crate::protocol::Result;
 
 /// One server, and all that is open on it.
 #[repr(C)]
@@ -22,7 +18,7 @@ pub struct mcp_client {
     pub id: u64,
 }
 
-unsafe fn open(
+pub(super) unsafe fn open(
     server: impl FnOnce() -> Result<Server>,
     options: *const mcp_client_options,
     out: *mut mcp_client,
@@ -50,7 +46,7 @@ pub unsafe extern "C" fn mcp_client_open_http(
     err: *mut *mut mcp_error,
 ) -> mcp_status {
     // SAFETY: the header's contract.
-    unsafe { open(|| Ok(Server::Url { url: text(url, "url")?.into(), headers: Vec::new() }), options, out, err) }
+    unsafe { open(|| Ok(Server::at(text(url, "url")?)), options, out, err) }
 }
 
 /// Like mcp_client_open_http, for a server that is a command. `argv` ends with a NULL, and no shell reads it. The
@@ -71,43 +67,6 @@ pub unsafe extern "C" fn mcp_client_open_stdio(
             Ok(Server::Command { argv: argv.collect::<Result<_>>()?, env: Vec::new(), cwd: None })
         };
         open(server, options, out, err)
-    }
-}
-
-/// Like mcp_client_open_http, for a server in a config file of the "mcpServers" or the "servers" format. `server`
-/// may be NULL if the file names only one. The options' headers, variables and directory win over the file's.
-/// A file that cannot be read or understood is MCP_INVALID.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn mcp_client_open_config(
-    path: *const c_char,
-    server: *const c_char,
-    options: *const mcp_client_options,
-    out: *mut mcp_client,
-    err: *mut *mut mcp_error,
-) -> mcp_status {
-    // SAFETY: the header's contract.
-    unsafe {
-        let server =
-            || config::server(Path::new(text(path, "path")?), optional_text(server, "server")?).map_err(Error::invalid);
-        open(server, options, out, err)
-    }
-}
-
-/// Lists a config file's servers: one item each, with its name. The caller frees the result. Any thread.
-///
-/// Fails with MCP_INVALID.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn mcp_config_servers(
-    path: *const c_char,
-    out: *mut *mut mcp_result,
-    err: *mut *mut mcp_error,
-) -> mcp_status {
-    // SAFETY: the header's contract.
-    unsafe {
-        export_to(out, null_mut(), err, || {
-            let names = config::server_names(Path::new(text(path, "path")?)).map_err(Error::invalid)?;
-            Ok(mcp_result::exported(Arc::new(ServerResult::of_names(&names))).into_raw())
-        })
     }
 }
 

@@ -10,6 +10,8 @@ mod options;
 
 mod client;
 
+mod config;
+
 mod reply;
 
 mod result;

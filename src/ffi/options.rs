@@ -2,14 +2,14 @@
 
 use std::ffi::{c_char, c_void};
 use std::mem::MaybeUninit;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::arguments::{self, User, array, number, optional_text, or_default, text};
 use super::exported::text_or_null;
 use super::reply::mcp_reply;
 use crate::client::Limits;
-use crate::client::config::Server;
+use crate::client::config::{Context, Server};
 use crate::host::{Callbacks, Config, Mode};
 use crate::protocol::era::Era;
 use crate::protocol::request::{Identity, object};
@@ -25,7 +25,7 @@ pub struct mcp_header {
     pub value: *const c_char,
 }
 
-/// A variable in a command's environment. It never grows.
+/// A variable in a command's environment, or an input of a config file. It never grows.
 #[repr(C)]
 pub struct mcp_env_var {
     pub name: *const c_char,
@@ -122,6 +122,12 @@ pub struct mcp_client_options {
     pub on_close: mcp_close_fn,
     /// For the four callbacks above.
     pub user: *mut c_void,
+    /// Config files: the project that the user works in. It is ${workspaceFolder}, and where a command runs. Default:
+    /// the project that the file is in. A user's own file, such as ~/.cursor/mcp.json, is in none.
+    pub workspace_folder: *const c_char,
+    /// Config files: the values of ${input:NAME}. They take precedence over the file's defaults.
+    pub config_inputs: *const mcp_env_var,
+    pub config_input_count: usize,
 }
 
 /// Joins the host's options with where the server is. The options' headers, variables and directory win.
@@ -136,6 +142,23 @@ pub unsafe fn config(server: Server, options: *const mcp_client_options) -> Resu
         let (callbacks, settings) = (options.callbacks()?, options.settings()?);
         Ok(Config { endpoint: options.endpoint(server)?, settings, limits, callbacks })
     }
+}
+
+/// What the options tell the reader of a config file.
+pub unsafe fn config_context<'a>(options: *const mcp_client_options) -> Result<Context<'a>> {
+    // SAFETY: the header's contract, which covers the pointers in the struct.
+    unsafe {
+        let options = arguments::options(options)?;
+        let inputs = array(options.config_inputs, options.config_input_count, MOST_PAIRS, "config_inputs")?.iter();
+        let inputs = inputs.map(|input| pair(input.name, input.value, "a config input")).collect::<Result<_>>()?;
+        Ok(Context { workspace: workspace_folder(options.workspace_folder)?, inputs })
+    }
+}
+
+/// An empty text is no folder, as for a host with no project open.
+pub unsafe fn workspace_folder<'a>(folder: *const c_char) -> Result<Option<&'a Path>> {
+    // SAFETY: the caller's promise.
+    Ok(unsafe { optional_text(folder, "workspace_folder") }?.filter(|folder| !folder.is_empty()).map(Path::new))
 }
 
 unsafe fn pair(name: *const c_char, value: *const c_char, noun: &str) -> Result<(String, String)> {
@@ -153,7 +176,7 @@ impl mcp_client_options {
             let our_env = array(self.env, self.env_count, MOST_PAIRS, "env")?.iter();
             let our_env = our_env.map(|variable| pair(variable.name, variable.value, "an env variable"));
             match server {
-                Server::Url { url, mut headers } => {
+                Server::Url { url, mut headers, .. } => {
                     let ours: Vec<(String, String)> = our_headers.collect::<Result<_>>()?;
                     headers.retain(|(name, _)| !ours.iter().any(|(our, _)| our.eq_ignore_ascii_case(name)));
                     headers.extend(ours);

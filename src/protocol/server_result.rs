@@ -261,9 +261,8 @@ impl ServerResult {
     }
 
     /// A list that is ours and not a server's.
-    pub fn of_names(names: &[String]) -> Self {
-        let entries = names.iter().map(|name| Entry { name: Some(c_prose(name)), ..Entry::default() }).collect();
-        Self { json: format!("{}\0", serde_json::json!({ "servers": names })), entries, ..Self::default() }
+    pub fn of_entries(entries: Vec<Entry>, json: String) -> Self {
+        Self { json: json + "\0", entries, ..Self::default() }
     }
 
     /// An expanded template.

@@ -1,9 +1,6 @@
 """What an entry's keys and variables come to, as the command or the HTTP server sees it."""
 
-import json
 import os
-import sys
-from types import SimpleNamespace
 
 import pytest
 
@@ -12,32 +9,6 @@ from support.library import Client, fails
 from support.servers import BOARD, board_text, command
 
 SECRET = "sk-5d1c09"
-REPORTER = """#!{python} -IS
-import json, os, sys
-json.dump({{"args": sys.argv[1:], "env": dict(os.environ), "cwd": os.getcwd()}}, open({report!r}, "w"))
-"""
-
-
-@pytest.fixture(autouse=True)
-def _environment(monkeypatch, tmp_path):
-    for name, value in {"SET": "value", "EMPTY": "", "AGAIN": "${SET}", "HOME": str(tmp_path / "home")}.items():
-        monkeypatch.setenv(name, value)
-    monkeypatch.delenv("UNSET", raising=False)
-
-
-@pytest.fixture
-def launch(entry, write, tmp_path):
-    """Runs an entry whose command notes its arguments, environment and folder, and exits."""
-    report = tmp_path / "report.json"
-    reporter = write(REPORTER.format(python=sys.executable, report=str(report)), "reporter")
-    reporter.chmod(0o755)
-
-    def launch(options=None, **fields):
-        with fails(Status.UNREACHABLE):
-            Client.config(entry(command=str(reporter), **fields), **(options or {})).list_tools()
-        return SimpleNamespace(**json.loads(report.read_text()))
-
-    return launch
 
 
 def test_arguments_are_passed_as_they_are_with_no_shell(launch):
@@ -72,6 +43,7 @@ def test_variables_of_the_environment_are_filled_in_once(launch):
         "${SET}/${env:SET}": "value/value",
         "${SET:-default}": "value",
         "${UNSET:-http://a.test:80/b:-c}": "http://a.test:80/b:-c",
+        "${workspaceFolder:-.}": ".",
         "[${UNSET:-}]": "[]",
         "[${EMPTY}${EMPTY:-default}]": "[]",
         "${AGAIN}": "${SET}",
@@ -89,11 +61,48 @@ def test_a_projects_file_knows_its_folder_and_runs_the_command_there(launch, tmp
 
 
 @pytest.mark.parametrize("file", ["home/.cursor/mcp.json", "home/.mcp.json", "link/.cursor/mcp.json"])
-def test_the_home_folder_is_never_taken_for_a_project(entry, tmp_path, file):
+def test_the_home_folder_is_never_taken_for_a_project(entry, launch, tmp_path, file):
     (tmp_path / "home").mkdir()
     (tmp_path / "link").symlink_to("home")
     with fails(Status.INVALID, "${workspaceFolder}"):
         Client.config(entry(file=file, command="server", args=["${workspaceFolder}"]))
+    assert launch(file=file).cwd == os.getcwd()
+
+
+@pytest.mark.parametrize("file", ["home/.cursor/mcp.json", "other/.vscode/mcp.json", "config.json"])
+def test_the_host_names_the_workspace_folder(launch, monkeypatch, tmp_path, file):
+    (tmp_path / "shop").mkdir()
+    monkeypatch.chdir(tmp_path)
+    args = ["${workspaceFolder}", "${workspaceFolderBasename}", "${workspaceFolder:shop}"]
+    seen = launch({"workspace_folder": "./shop/"}, file=file, args=args)
+    assert (seen.args, seen.cwd) == ([f"{tmp_path}/shop", "shop", f"{tmp_path}/shop"], f"{tmp_path}/shop")
+
+
+def test_an_input_is_the_hosts_value_or_else_its_default(run, write, reporter):
+    inputs = [{"id": "given", "default": "no"}, {"id": "port", "default": 80}, {"id": "path", "default": "${SET}/a"}]
+    args = ["${input:given}", "${input:undeclared}", "${input:port}", "${input:path}"]
+    path = write({"inputs": inputs, "servers": {"only": {"command": reporter, "args": args}}})
+    assert run(path, config_inputs={"given": "${SET}", "undeclared": ""}).args == ["${SET}", "", "80", "value/a"]
+
+
+def test_an_inputs_default_cannot_lead_back_to_itself(write):
+    path = write({"inputs": [{"id": "a", "default": "${input:a}"}], "servers": {"only": {"command": "${input:a}"}}})
+    with fails(Status.INVALID, "${input:a} holds another input"):
+        Client.config(path)
+
+
+def test_an_argument_may_name_a_variable_that_only_the_entry_sets(launch):
+    seen = launch(args=["Authorization:${UNSET}", "${SET}"], env={"UNSET": SECRET, "SET": "${SET}"})
+    assert (seen.args, seen.env["UNSET"]) == (["Authorization:${UNSET}", "value"], SECRET)
+
+
+@pytest.mark.parametrize(("env", "expected"), [({"SET": SECRET}, SECRET), ({"SET": "${SET}"}, "value"), ({}, "value")])
+def test_mcp_remotes_headers_stay_off_the_command_line(launch, env, expected):
+    seen = launch(args=["mcp-remote@latest", "http://127.0.0.1/${SET}", "--header", "Authorization:${SET}"], env=env)
+    assert (seen.args[1:], seen.env["SET"]) == (
+        ["http://127.0.0.1/value", "--header", "Authorization:${SET}"],
+        expected,
+    )
 
 
 @pytest.mark.parametrize("file", ["shop/servers.json", "shop/.vscode/mcp.json"])
@@ -120,15 +129,33 @@ def test_an_env_file_is_read_and_env_overrides_it(launch, write):
     assert "DROPPED" not in env
 
 
-@pytest.mark.parametrize("line", [SECRET, f'KEY="{SECRET}', f'KEY="a"{SECRET}'])
-def test_a_bad_line_in_an_env_file_is_pointed_to(entry, write, line):
-    env_file = write(f"GOOD=1\n{line}\n", ".env")
-    with fails(Status.INVALID, f"{env_file}, line 2") as error:
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
+def test_an_env_file_is_read_as_vs_code_reads_it(launch, write, line_end):
+    lines = [
+        "# keys",
+        "FIRST=1",
+        "source other.env",
+        "DEBUG",
+        "=x",
+        "COLON: 2",
+        'OPEN="a # b',
+        'MIXED=a"#"b # c',
+        "LAST=3",
+    ]
+    write(line_end.join(lines), ".env")
+    added = launch(envFile=".env").env.items() - launch().env.items()
+    assert dict(added) == {"FIRST": "1", "COLON": "2", "OPEN": '"a # b', "MIXED": 'a"#"b', "LAST": "3"}
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+def test_an_env_file_that_is_not_utf8_is_pointed_to(entry, write, encoding):
+    env_file = write(f"KEY={SECRET}".encode(encoding), ".env")
+    with fails(Status.INVALID, f"{env_file}, line 1", "UTF-8") as error:
         Client.config(entry(command="server", envFile=".env"))
     assert SECRET not in error.message
 
 
-@pytest.mark.parametrize("kind", [None, "http", "streamable-http", "streamableHttp"])
+@pytest.mark.parametrize("kind", [None, "http", "streamable-http", "streamableHttp", "streamable_http", "remote"])
 def test_a_url_is_reached_with_its_headers(entry, http_server, kind):
     headers = {"Authorization": "Bearer ${env:SET}", "X-Version": 2, "X-None": None}
     Client.config(entry(type=kind, url=http_server.url + "/${SET}", headers=headers)).list_tools()
@@ -144,9 +171,9 @@ def test_a_url_is_reached_with_its_headers(entry, http_server, kind):
         ("${env:UNSET}", "UNSET is not set"),
         ("${input:api-key}", "${input:api-key}"),
         ("${config:python.path}", "${config:python.path} is not supported"),
-        ("${workspaceFolder:web}", "${workspaceFolder:web} is not supported"),
+        ("${workspaceFolder:web}", 'no folder "web"'),
         ("${file}", "${file} is known only to an editor"),
-        ("${workspaceFolder}", "needs a project's file"),
+        ("${workspaceFolder}", "no workspace folder was given"),
         ("${UNSET:-${SET}}", "inside another"),
         (f"${{UNSET:={SECRET}}}", "${UNSET:…}"),
         (f"${{!{SECRET}}}", "no variable's name"),
@@ -171,14 +198,16 @@ def test_variables_cannot_swell_a_file_without_bound(entry, monkeypatch):
         ({"command": "server", "url": SECRET}, 'both a "command" and a "url"'),
         ({"type": "http", "command": SECRET}, '"url" is missing'),
         ({"command": "${EMPTY}"}, '"command" is missing or empty'),
-        ({"command": ["server", SECRET]}, 'in "command", a string was expected'),
+        ({"command": {"name": SECRET}}, 'in "command", a string was expected'),
+        ({"command": []}, '"command" is missing or empty'),
+        ({"settings": {"token": SECRET}}, "an extension that Zed itself must run"),
+        ({"tcp": SECRET}, '"tcp" is not supported'),
         ({"command": "server", "args": SECRET}, '"args" must be an array'),
         ({"command": "server", "args": [f"{SECRET}\0"]}, "NUL"),
         ({"command": "server", "env": [f"KEY={SECRET}"]}, '"env" must be an object'),
         ({"command": "server", "env": {f"KEY={SECRET}": ""}}, "name"),
         ({"command": "server", "envFile": "missing.env"}, "missing.env"),
         ({"command": "server", "sandboxEnabled": True}, '"sandboxEnabled" is not supported'),
-        ({"type": "sse", "url": SECRET}, '"sse" is not supported'),
         ({"type": "ws", "url": SECRET}, '"ws" is not supported'),
         ({"url": SECRET, "headersHelper": SECRET}, '"headersHelper" is not supported'),
         ({"url": f"unix:///run/server.sock?key={SECRET}"}, "http"),

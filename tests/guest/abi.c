@@ -17,12 +17,13 @@ TEST(struct_layouts_are_pinned) {
   LAYOUT(mcp_header, 16, AT(name, 0, 8), AT(value, 8, 8));
   LAYOUT(mcp_env_var, 16, AT(name, 0, 8), AT(value, 8, 8));
   LAYOUT(mcp_reply, 8, AT(id, 0, 8));
-  LAYOUT(mcp_client_options, 192, AT(size, 0, 8), AT(callbacks, 8, 4), AT(headers, 16, 8), AT(header_count, 24, 8),
+  LAYOUT(mcp_client_options, 216, AT(size, 0, 8), AT(callbacks, 8, 4), AT(headers, 16, 8), AT(header_count, 24, 8),
          AT(max_pending_events, 32, 8), AT(max_message_bytes, 40, 8), AT(max_cache_bytes, 48, 8), AT(no_cache, 56, 1),
          AT(inherit_env, 57, 1), AT(log_level, 60, 4), AT(name, 64, 8), AT(version, 72, 8), AT(revision, 80, 8),
          AT(env, 88, 8), AT(env_count, 96, 8), AT(cwd, 104, 8), AT(ca_file, 112, 8), AT(cert_file, 120, 8),
          AT(key_file, 128, 8), AT(proxy, 136, 8), AT(capabilities_json, 144, 8), AT(on_log, 152, 8),
-         AT(on_token, 160, 8), AT(on_input, 168, 8), AT(on_close, 176, 8), AT(user, 184, 8));
+         AT(on_token, 160, 8), AT(on_input, 168, 8), AT(on_close, 176, 8), AT(user, 184, 8),
+         AT(workspace_folder, 192, 8), AT(config_inputs, 200, 8), AT(config_input_count, 208, 8));
   LAYOUT(mcp_client, 8, AT(id, 0, 8));
   LAYOUT(mcp_item, 120, AT(uri, 0, 8), AT(name, 8, 8), AT(description, 16, 8), AT(mime_type, 24, 8), AT(data, 32, 8),
          AT(size, 40, 8), AT(is_text, 48, 1), AT(title, 56, 8), AT(kind, 64, 8), AT(role, 72, 8),

@@ -5,6 +5,7 @@ mod config;
 #[allow(dead_code)]
 #[path = "../../src/client/config/mod.rs"]
 mod config_reader;
+mod config_settings;
 #[path = "../../fuzz/checks/decoding.rs"]
 mod decoding;
 #[path = "../../fuzz/checks/framing.rs"]

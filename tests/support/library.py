@@ -69,6 +69,11 @@ def _take_lists(options):
     return {name: options.pop(name) for name in ("tools", "prompts", "resources") if name in options}
 
 
+def config_servers_in(path, workspace_folder=None):
+    listed = call_for(lib.mcp_config_servers_in, c_text(path), c_text(workspace_folder))
+    return _taken(listed, Result, lib.mcp_result_free)
+
+
 def config_servers(path):
     return _taken(call_for(lib.mcp_config_servers, c_text(path)), Result, lib.mcp_result_free).names
 
@@ -256,7 +261,11 @@ def _client_callback(name, function):
 
 
 def _client_options(arena, options):
-    for name, count, c_type in (("headers", "header_count", "mcp_header"), ("env", "env_count", "mcp_env_var")):
+    for name, count, c_type in (
+        ("headers", "header_count", "mcp_header"),
+        ("env", "env_count", "mcp_env_var"),
+        ("config_inputs", "config_input_count", "mcp_env_var"),
+    ):
         if mapping := options.pop(name, None):
             options |= {name: arena.pairs(c_type, mapping), count: len(mapping)}
     options |= {name: _client_callback(name, options[name]) for name in options.keys() & _CLIENT_CALLBACKS}

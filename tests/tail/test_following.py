@@ -58,6 +58,22 @@ def test_a_config_files_servers_are_listed_and_followed_by_name(board, tmp_path)
         assert tail.words().startswith("connected sprint-board")
 
 
+def test_a_config_file_is_given_its_workspace_and_inputs(board, tmp_path):
+    path = tmp_path / ".claude.json"
+    servers = {"board": {"url": "${input:url}"}, "local": {"command": "run\x1b", "args": ["a"]}, "broken": {}}
+    path.write_text(json.dumps({"projects": {str(tmp_path): {"mcpServers": servers}}}))
+    config = ["--config", path, "--workspace", tmp_path]
+    lines = ["board\thttp\t${input:url}", 'local\tstdio\t"run\\u001b" a', "broken"]
+    assert run_tail(*config, "--list", "-v").stdout.splitlines() == lines
+    assert [json.loads(line) for line in run_tail(*config, "--list", "-v", "--json").stdout.splitlines()] == [
+        {"name": "board", "kind": "http", "url": "${input:url}"},
+        {"name": "local", "kind": "stdio", "command": '"run\\u001b" a'},
+        {"name": "broken"},
+    ]
+    with Tail(*config, "--input", f"url={board.url}", "board") as tail:
+        assert tail.words().startswith("connected sprint-board")
+
+
 def test_fetch_shows_the_contents_at_the_start_and_after_a_change(board):
     with Tail(board.url, "--json", "--fetch", "-r", BOARD) as tail:
         assert tail.until("initial")["result"]["contents"][0]["text"] == board_text()

@@ -27,8 +27,11 @@ static const char HELP[] =
     "  -h, --help, --version\n"
     "\n"
     "The server:\n"
-    "  -c, --config FILE      a config file of Claude, Cursor or VS Code\n"
-    "  -l, --list             print the names of that file's servers\n"
+    "  -c, --config FILE      a config file of Claude, Cursor, VS Code, Codex or the like\n"
+    "  -l, --list             print the names of that file's servers; with -v, their URLs or commands\n"
+    "      --workspace DIR    that file's ${workspaceFolder}\n"
+    "      --input NAME=VALUE\n"
+    "                         that file's ${input:NAME}\n"
     "  -H, --header 'NAME: VALUE'\n"
     "  -e, --env NAME=VALUE   a variable for the command\n"
     "      --inherit-env      give the command the whole environment\n"
@@ -50,6 +53,8 @@ enum {
   RESOURCES,
   POLL,
   VERSION,
+  WORKSPACE,
+  INPUT,
   INHERIT_ENV,
   CA_FILE,
   CERT,
@@ -75,6 +80,8 @@ static const struct option LONG_OPTIONS[] = {
     {"version", no_argument, NULL, VERSION},
     {"config", required_argument, NULL, 'c'},
     {"list", no_argument, NULL, 'l'},
+    {"workspace", required_argument, NULL, WORKSPACE},
+    {"input", required_argument, NULL, INPUT},
     {"header", required_argument, NULL, 'H'},
     {"env", required_argument, NULL, 'e'},
     {"inherit-env", no_argument, NULL, INHERIT_ENV},
@@ -121,22 +128,30 @@ static mcp_header header(char *pair) {
   return (mcp_header){pair, value + strspn(value, " \t")};
 }
 
-static mcp_env_var variable(char *pair) { return (mcp_env_var){pair, split(pair, '=', "--env takes NAME=VALUE")}; }
+static mcp_env_var variable(char *pair, const char *mistake) { return (mcp_env_var){pair, split(pair, '=', mistake)}; }
 
 static void check_server(const arguments *given) {
   if (given->command && (given->target || given->config)) refuse("give a URL, a command or a config file, not two");
   if (!given->command && !given->target && !given->config) refuse("give a URL, a command after --, or --config FILE");
   if (given->list && (!given->config || given->target)) refuse("--list takes --config FILE and no name");
+  if (!given->config && (given->client.workspace_folder || given->client.config_input_count)) {
+    refuse("--workspace and --input take --config FILE");
+  }
 }
 
 void parse_arguments(int argc, char **argv, arguments *out) {
   const char **uris = allocate((size_t)argc, sizeof *uris);
   mcp_header *headers = allocate((size_t)argc, sizeof *headers);
   mcp_env_var *env = allocate((size_t)argc, sizeof *env);
+  mcp_env_var *inputs = allocate((size_t)argc, sizeof *inputs);
   *out = (arguments){
       .chosen = {.uris = uris},
-      .client =
-          {.size = sizeof out->client, .name = "mcp-tail", .version = mcp_version(), .headers = headers, .env = env},
+      .client = {.size = sizeof out->client,
+                 .name = "mcp-tail",
+                 .version = mcp_version(),
+                 .headers = headers,
+                 .env = env,
+                 .config_inputs = inputs},
       .watch = {.size = sizeof out->watch},
   };
 
@@ -157,8 +172,10 @@ void parse_arguments(int argc, char **argv, arguments *out) {
     case 'v': out->verbose = true; break;
     case 'c': out->config = optarg; break;
     case 'l': out->list = true; break;
+    case WORKSPACE: out->client.workspace_folder = optarg; break;
+    case INPUT: inputs[out->client.config_input_count++] = variable(optarg, "--input takes NAME=VALUE"); break;
     case 'H': headers[out->client.header_count++] = header(optarg); break;
-    case 'e': env[out->client.env_count++] = variable(optarg); break;
+    case 'e': env[out->client.env_count++] = variable(optarg, "--env takes NAME=VALUE"); break;
     case INHERIT_ENV: out->client.inherit_env = true; break;
     case CA_FILE: out->client.ca_file = optarg; break;
     case CERT: out->client.cert_file = optarg; break;

@@ -35,11 +35,27 @@ static bool flush(tail *self) {
   return !self->write_error;
 }
 
+static void describe_server(const mcp_item *server, bool json) {
+  const char *labels[] = {"name", "kind", "url", "command"};
+  const char *values[] = {server->name, server->kind, server->uri, server->data};
+  for (size_t i = 0; i < sizeof values / sizeof *values; i++) {
+    if (!values[i]) continue;
+    if (json) printf("%c\"%s\":", i ? ',' : '{', labels[i]);
+    if (!json && i) putchar('\t');
+    (json ? write_json_string : write_text)(stdout, values[i]);
+  }
+  if (json) putchar('}');
+}
+
 static mcp_status list_servers(tail *self, mcp_error **err) {
   mcp_result *servers;
-  mcp_status status = mcp_config_servers(self->args.config, &servers, err);
+  mcp_status status = mcp_config_servers_in(self->args.config, self->args.client.workspace_folder, &servers, err);
   for (size_t i = 0; status == MCP_OK && i < servers->count; i++) {
-    (self->args.json ? write_json_string : write_text)(stdout, servers->items[i]->name);
+    if (self->args.verbose) {
+      describe_server(servers->items[i], self->args.json);
+    } else {
+      (self->args.json ? write_json_string : write_text)(stdout, servers->items[i]->name);
+    }
     putchar('\n');
   }
   mcp_result_free(servers);

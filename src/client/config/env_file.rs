@@ -1,38 +1,43 @@
-//! The `NAME=value` file that an entry's `envFile` points to, read by VS Code's rules.
+//! The `NAME=value` file that an entry's `envFile` points to, read as `parseEnvFile` in VS Code's envfile.ts reads it.
 
 use std::path::Path;
 
 use super::document::Document;
-use super::variables::is_name;
+
+const QUOTES: [char; 3] = ['"', '\'', '`'];
 
 pub fn read(path: &Path) -> Result<Vec<(String, String)>, String> {
     let document = Document::read(path)?;
-    let lines = document.text.trim_start_matches('\u{feff}').lines().map(str::trim).zip(1..);
-    lines
-        .filter(|(line, _)| !line.is_empty() && !line.starts_with('#'))
-        .map(|(line, number)| assignment(line).map_err(|why| document.fault_on_line(number, why)))
-        .collect()
-}
-
-fn assignment(line: &str) -> Result<(String, String), &'static str> {
-    let sides = line.strip_prefix("export ").unwrap_or(line).split_once(['=', ':']);
-    let (name, written) = sides.filter(|(name, _)| is_name(name.trim())).ok_or("NAME=value was expected")?;
-    Ok((name.trim().to_owned(), value(written.trim())?))
-}
-
-fn value(written: &str) -> Result<String, &'static str> {
-    let Some(quote) = written.chars().next().filter(|first| "\"'`".contains(*first)) else {
-        return Ok(without_comment(written).to_owned());
-    };
-    let opened = &written[1..];
-    let end = opened.match_indices(quote).map(|(at, _)| at).find(|&at| !opened[..at].ends_with('\\'));
-    let (text, closing) = opened.split_at(end.ok_or("a quote is not closed on its line")?);
-    if !without_comment(&closing[1..]).is_empty() {
-        return Err("there is text after the closing quote");
+    if let Some(offset) = document.text.find('\0') {
+        return Err(document.fault_at(offset, "there is a NUL character; save the file as UTF-8"));
     }
-    Ok(if quote == '"' { text.replace(r"\n", "\n").replace(r"\r", "\r") } else { text.to_owned() })
+    Ok(document.text.trim_start_matches('\u{feff}').split(['\r', '\n']).filter_map(assignment).collect())
 }
 
-fn without_comment(text: &str) -> &str {
-    text.split_once('#').map_or(text, |(before, _)| before).trim_end()
+/// Any other line, such as a shell's `source other.env`, is skipped.
+fn assignment(line: &str) -> Option<(String, String)> {
+    let line = Some(line.trim()).filter(|line| !line.starts_with('#'))?;
+    let (name, rest) = split_outside_quotes(line.strip_prefix("export ").unwrap_or(line), &['=', ':'])?;
+    let name = Some(name.trim()).filter(|name| !name.is_empty() && !name.contains('='))?;
+    let written = split_outside_quotes(rest, &['#']).map_or(rest, |(value, _comment)| value).trim();
+    let unquoted = QUOTES.iter().find_map(|&quote| Some((quote, written.strip_prefix(quote)?.strip_suffix(quote)?)));
+    let value = match unquoted {
+        Some(('"', text)) => text.replace(r"\n", "\n").replace(r"\r", "\r"),
+        Some((_, text)) => text.to_owned(),
+        None => written.to_owned(),
+    };
+    Some((name.to_owned(), value))
+}
+
+fn split_outside_quotes<'a>(text: &'a str, separators: &[char]) -> Option<(&'a str, &'a str)> {
+    let mut open_quote = None;
+    for (at, each) in text.char_indices() {
+        match open_quote {
+            Some(quote) if each == quote && !text[..at].ends_with('\\') => open_quote = None,
+            None if QUOTES.contains(&each) => open_quote = Some(each),
+            None if separators.contains(&each) => return Some((&text[..at], &text[at + each.len_utf8()..])),
+            _ => {}
+        }
+    }
+    None
 }

@@ -1,66 +1,133 @@
-//! Finds a server in the config files of Claude Desktop, Claude Code, Cursor and VS Code.
+//! Finds a server in the config file that a user keeps for another program, such as Claude Code, VS Code or Codex.
+//!
+//! `json` or `toml` parses the file into one kind of tree. `sections` finds the entries in it, by the table in
+//! `dialect`. `entry` reads one of them as it is written, and `resolver` fills in its `variables` to give a `Server`.
 //!
 //! Errors are messages for a person. They give files, lines, keys and names, but no value that may be a secret.
 
+mod dialect;
 mod document;
 mod entry;
 mod env_file;
+mod folders;
+mod json;
+mod oauth;
+mod resolver;
+mod sections;
+mod toml;
 mod variables;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use jsonc_parser::ast::{ObjectProp, Value};
+use jsonc_parser::ast::Value;
 
-use document::{Document, member, members};
+use document::Document;
 use entry::Entry;
+use folders::Folders;
+pub use oauth::OAuth;
+use resolver::Resolver;
+use sections::Found;
+use variables::Variables;
 
 /// How to reach a server, with every variable filled in.
 pub enum Server {
-    Command { argv: Vec<String>, env: Vec<(String, String)>, cwd: Option<PathBuf> },
-    Url { url: String, headers: Vec<(String, String)> },
+    Command {
+        argv: Vec<String>,
+        env: Vec<(String, String)>,
+        cwd: Option<PathBuf>,
+    },
+    Url {
+        url: String,
+        headers: Vec<(String, String)>,
+        /// The entry says that the server speaks the HTTP+SSE transport of 2024.
+        #[allow(dead_code)]
+        prefers_sse: bool,
+        /// A mistake in these settings is for signing in to report: a host with tokens of its own never needs them.
+        #[allow(dead_code)]
+        oauth: Result<Box<OAuth>, String>,
+    },
 }
 
-/// The paths of keys under which a file may hold its servers. The last two are those of VS Code's settings.json.
-const SECTIONS: [&[&str]; 4] = [&["mcpServers"], &["servers"], &["mcp", "servers"], &["mcp.servers"]];
+impl Server {
+    /// A server of which nothing is known but its URL.
+    pub fn at(url: &str) -> Self {
+        Self::Url { url: url.to_owned(), headers: Vec::new(), prefers_sse: false, oauth: Ok(Box::default()) }
+    }
+}
 
-/// Reads the entry called `name`, or the only entry. No other entry is looked into.
-pub fn server(path: &Path, name: Option<&str>) -> Result<Server, String> {
+/// What the program that owns a file would know, and the host supplies in its place.
+#[derive(Default)]
+pub struct Context<'a> {
+    pub workspace: Option<&'a Path>,
+    /// The values of `${input:id}`, by id.
+    pub inputs: HashMap<String, String>,
+}
+
+/// An entry in the list of a file's servers.
+pub struct Listed {
+    pub name: String,
+    pub description: Option<String>,
+    /// `None` if the entry is broken.
+    pub target: Option<Target>,
+}
+
+/// Where a server is, as the file has it. No variable is filled in, so none gives its secret away.
+pub enum Target {
+    Command(Vec<String>),
+    Url { url: String, prefers_sse: bool },
+}
+
+/// Reads the entry called `name`, or the only enabled entry. No other entry is looked into.
+pub fn server(path: &Path, name: Option<&str>, context: &Context) -> Result<Server, String> {
     let document = Document::read(path)?;
-    let root = document.parse()?;
-    let entries = entries(&document, &root)?;
-    let mut matches = entries.iter().filter(|entry| name.is_none_or(|name| entry.name.as_str() == name));
-    let file = path.display();
-    match (matches.next(), matches.next(), name) {
-        (Some(only), None, _) => Entry::new(&document, only)?.server(),
+    let root = parse(&document)?;
+    let folders = Folders::new(path, &root, context.workspace)?;
+    let entries = sections::entries(&document, &root, &folders)?;
+    let found = choose(&document, &entries, name)?;
+    let entry = Entry { document: &document, root: &root, found };
+    let resolver = Resolver { entry: &entry, variables: Variables::new(found, folders, &context.inputs) };
+    resolver.server().map_err(|fault| entry.message(fault))
+}
+
+/// The file's enabled servers in its order, broken entries included.
+pub fn servers(path: &Path, workspace: Option<&Path>) -> Result<Vec<Listed>, String> {
+    let document = Document::read(path)?;
+    let root = parse(&document)?;
+    let entries = sections::entries(&document, &root, &Folders::new(path, &root, workspace)?)?;
+    let listed = entries.iter().filter(|found| found.is_enabled).map(|found| {
+        let entry = Entry { document: &document, root: &root, found };
+        let description = entry.written("description").map(str::to_owned);
+        Listed { name: found.name().to_owned(), description, target: entry.target() }
+    });
+    Ok(listed.collect())
+}
+
+fn parse(document: &Document) -> Result<Value<'_>, String> {
+    let is_toml = document.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
+    if is_toml { toml::parse(document) } else { json::parse(document) }
+}
+
+fn choose<'a>(document: &Document, entries: &'a [Found<'a>], name: Option<&str>) -> Result<&'a Found<'a>, String> {
+    let is_wanted = |found: &&Found| name.map_or(found.is_enabled, |name| found.name() == name);
+    let matches: Vec<&Found> = entries.iter().filter(is_wanted).collect();
+    let file = document.path.display();
+    match (&matches[..], name) {
+        ([only], _) => Ok(only),
         _ if entries.is_empty() => Err(format!("{file} names no servers")),
-        (_, _, None) => Err(format!("{file} has several servers; name one of {}", quoted_names(&entries))),
-        (None, _, Some(name)) => Err(format!("{file} has no server {name:?}; it has {}", quoted_names(&entries))),
-        (Some(_), Some(second), Some(name)) => {
-            Err(document.fault(&second.name, format!("the server {name:?} is in two sections; rename or remove one")))
+        ([], None) => Err(format!("{file} has no enabled server; name one of {}", quoted_names(entries))),
+        (_, None) => Err(format!("{file} has several servers; name one of {}", quoted_names(matches))),
+        ([], Some(name)) => Err(format!("{file} has no server {name:?}; it has {}", quoted_names(entries))),
+        ([_, second, ..], Some(name)) => {
+            let what = match second.project {
+                Some(_) => "several projects; give the workspace folder to choose one",
+                None => "two sections; rename or remove one",
+            };
+            Err(document.fault(&second.property.name, format!("the server {name:?} is in {what}")))
         }
     }
 }
 
-/// The names of the file's servers in its order, broken entries included.
-pub fn server_names(path: &Path) -> Result<Vec<String>, String> {
-    let document = Document::read(path)?;
-    let root = document.parse()?;
-    Ok(entries(&document, &root)?.iter().map(|entry| entry.name.as_str().to_owned()).collect())
-}
-
-fn entries<'a>(document: &Document, root: &'a Value<'a>) -> Result<Vec<&'a ObjectProp<'a>>, String> {
-    let section = |keys: &&[&str]| keys.iter().try_fold(root, |value, key| member(value.as_object()?, key));
-    let sections: Vec<&Value> = SECTIONS.iter().filter_map(section).collect();
-    // Beside a section that is an object, one of another type belongs to another program.
-    if sections.iter().all(|section| section.as_object().is_none()) {
-        return Err(match sections.first() {
-            Some(&section) => document.fault(section, "the servers must be an object, with their names as keys"),
-            None => document.fault(root, r#"there is no "mcpServers" or "servers" object at the top level"#),
-        });
-    }
-    Ok(sections.into_iter().filter_map(Value::as_object).flat_map(members).collect())
-}
-
-fn quoted_names(entries: &[&ObjectProp]) -> String {
-    entries.iter().map(|entry| format!("{:?}", entry.name.as_str())).collect::<Vec<_>>().join(", ")
+fn quoted_names<'a>(entries: impl IntoIterator<Item = &'a Found<'a>>) -> String {
+    entries.into_iter().map(|found| format!("{:?}", found.name())).collect::<Vec<_>>().join(", ")
 }

@@ -1,17 +1,24 @@
-//! What `${…}`, `~` and a relative path stand for.
+//! Fills in the variables in an entry's values, in each syntax that its dialect has.
 
 use std::cell::Cell;
+use std::collections::HashMap;
 use std::env::{self, VarError};
 use std::ffi::OsStr;
-use std::path::{self, MAIN_SEPARATOR_STR, Path, PathBuf};
+use std::path::{MAIN_SEPARATOR_STR, Path, PathBuf};
 
-use super::document::MAX_BYTES;
+use jsonc_parser::ast::Value;
+
+use super::dialect::{Dialect, Folder, Syntax};
+use super::document::{Document, MAX_BYTES, text_at};
+use super::folders::{Folders, expand_tilde};
+use super::sections::Found;
 
 /// VS Code's variables that only a running editor can fill in. Unlisted, they would pass for unset variables.
-const EDITOR_VARIABLES: [&str; 15] = [
+const EDITOR_VARIABLES: [&str; 17] = [
     "columnNumber",
     "cwd",
     "defaultBuildTask",
+    "execInstallFolder",
     "execPath",
     "file",
     "fileBasename",
@@ -20,120 +27,214 @@ const EDITOR_VARIABLES: [&str; 15] = [
     "fileDirnameBasename",
     "fileExtname",
     "fileWorkspaceFolder",
+    "fileWorkspaceFolderBasename",
     "lineNumber",
     "relativeFile",
     "relativeFileDirname",
     "selectedText",
 ];
 
-pub struct Variables {
-    /// The project's folder, or for a file that belongs to no project the folder that it is in.
-    base: PathBuf,
-    in_project: bool,
+/// One use of a variable, without its delimiters.
+#[derive(Clone, Copy)]
+pub enum Reference<'a> {
+    /// `${…}`
+    Braced(&'a str),
+    /// `$NAME`
+    Bare(&'a str),
+    /// `{env:NAME}`
+    Env(&'a str),
+    /// `{file:path}` or `${file:path}`
+    File(&'a str),
+}
+
+pub struct Variables<'a> {
+    dialect: &'static Dialect,
+    folders: Folders,
+    /// The host's values for `${input:id}`, and the file's declarations of those inputs.
+    inputs: &'a HashMap<String, String>,
+    declarations: HashMap<&'a str, &'a Value<'a>>,
     /// How many more bytes variables may add, since a small file can name a long variable many times.
     allowance: Cell<usize>,
 }
 
-impl Variables {
-    pub fn for_file(file: &Path) -> Result<Self, String> {
-        let mut base = path::absolute(file).map_err(|error| format!("cannot locate {}: {error}", file.display()))?;
-        let at_project_root = base.ends_with(".mcp.json");
-        base.pop();
-        let in_editor_folder = base.ends_with(".vscode") || base.ends_with(".cursor");
-        if in_editor_folder {
-            base.pop();
-        }
-        // ~/.cursor/mcp.json applies to every project, and a file server must not be handed the home folder.
-        let is_home = env::home_dir().is_some_and(|home| home.canonicalize().ok() == base.canonicalize().ok());
-        Ok(Self {
-            base,
-            in_project: (at_project_root || in_editor_folder) && !is_home,
-            allowance: Cell::new(MAX_BYTES),
-        })
+impl<'a> Variables<'a> {
+    pub fn new(found: &Found<'a>, mut folders: Folders, inputs: &'a HashMap<String, String>) -> Self {
+        folders.workspace = folders.workspace.or(found.project.map(PathBuf::from));
+        let declarations = found.inputs.iter().filter_map(|input| Some((text_at(input, &["id"])?, input))).collect();
+        Self { dialect: found.dialect, folders, inputs, declarations, allowance: Cell::new(MAX_BYTES) }
     }
 
     pub fn workspace(&self) -> Option<&Path> {
-        self.in_project.then_some(&self.base)
+        self.folders.workspace.as_deref()
     }
 
     pub fn resolve_path(&self, path: String) -> PathBuf {
-        self.base.join(Self::expand_tilde(path))
+        let file_folder = self.dialect.relative_to_file.then(|| self.folders.of_file());
+        self.workspace().or(file_folder).unwrap_or(Path::new("")).join(expand_tilde(path))
     }
 
-    /// Replaces a leading `~/` with the home folder, as VS Code does.
-    pub fn expand_tilde(text: String) -> String {
-        let rest = text.strip_prefix('~').filter(|rest| rest.starts_with(path::is_separator));
-        rest.and_then(|rest| Some(home().ok()? + rest)).unwrap_or(text)
-    }
-
-    /// Fills in each `${…}`, once: a variable's value is never expanded in turn.
-    pub fn expand(&self, mut text: &str) -> Result<String, String> {
-        let mut expanded = String::new();
-        while let Some((before, opened)) = text.split_once("${")
-            && let Some((reference, after)) = opened.split_once('}')
-        {
-            let value = self.value(reference)?;
-            let left = self.allowance.get().checked_sub(value.len());
-            self.allowance.set(left.ok_or("the variables expand to more than the limit on a file's size")?);
-            expanded.extend([before, &value]);
-            text = after;
+    /// The value of one of the dialect's own variables, if that folder is known.
+    pub fn folder(&self, folder: &Folder) -> Option<&Path> {
+        match folder {
+            Folder::Workspace => self.workspace(),
+            Folder::Plugin(manifest) => Some(self.folders.of_file()).filter(|own| own.join(manifest).exists()),
         }
-        Ok(expanded + text)
     }
 
-    fn value(&self, reference: &str) -> Result<String, String> {
-        if reference.contains("${") {
-            return Err("a variable inside another is not supported".to_owned());
+    /// Fills in each variable, except those that `is_left` wants to stay as they are written. It does so once: a
+    /// variable's value is never expanded in turn.
+    pub fn expand(&self, text: &str, is_left: &mut dyn FnMut(Reference) -> bool) -> Result<String, String> {
+        // Without this, a text of many unclosed `${` would be searched to its end for each.
+        let last_brace = text.rfind('}');
+        let (mut expanded, mut done) = (String::new(), 0);
+        for (start, _) in text.match_indices(['$', '{']) {
+            if start >= done
+                && let Some((reference, rest)) = self.reference(&text[start..], Some(start) < last_brace)
+                && !is_left(reference)
+            {
+                let value = self.value(reference)?;
+                self.spend(value.len())?;
+                expanded.extend([&text[done..start], &value]);
+                done = text.len() - rest.len();
+            }
         }
-        let project = || {
-            let files = ".mcp.json, .vscode/ or .cursor/";
-            self.workspace().ok_or_else(|| format!("${{{reference}}} needs a project's file, in {files}"))
+        Ok(expanded + &text[done..])
+    }
+
+    /// The reference that `text` starts with, and what follows it.
+    fn reference<'t>(&self, text: &'t str, has_closing_brace: bool) -> Option<(Reference<'t>, &'t str)> {
+        let between = |syntax, opening, reference: fn(&'t str) -> Reference<'t>| {
+            let opened = text.strip_prefix(opening).filter(|_| has_closing_brace && self.has(syntax))?;
+            opened.split_once('}').map(|(inside, rest)| (reference(inside), rest))
         };
+        let bare = || {
+            let opened = text.strip_prefix('$').filter(|_| self.has(Syntax::Dollar))?;
+            let rest = opened.trim_start_matches(|each: char| each.is_ascii_alphanumeric() || each == '_');
+            let name = &opened[..opened.len() - rest.len()];
+            // An unset variable is a mistake to report only if it looks like one. "pa$word" and "$1" are text.
+            let looks_like_variable = name.starts_with(char::is_alphabetic) && !name.contains(char::is_lowercase);
+            (looks_like_variable || is_set(name)).then_some((Reference::Bare(name), rest))
+        };
+        between(Syntax::DollarFile, "${file:", Reference::File)
+            .or_else(|| between(Syntax::DollarBraces, "${", Reference::Braced))
+            .or_else(|| between(Syntax::Braces, "{env:", Reference::Env))
+            .or_else(|| between(Syntax::Braces, "{file:", Reference::File))
+            .or_else(bare)
+    }
+
+    fn has(&self, syntax: Syntax) -> bool {
+        self.dialect.syntax.contains(&syntax)
+    }
+
+    /// Counts bytes that variables add against the limit.
+    pub fn spend(&self, bytes: usize) -> Result<(), String> {
+        let left = self.allowance.get().checked_sub(bytes);
+        self.allowance.set(left.ok_or("the variables expand to more than the limit on a file's size")?);
+        Ok(())
+    }
+
+    fn value(&self, reference: Reference) -> Result<String, String> {
         match reference {
-            "workspaceFolder" | "workspaceRoot" => utf8(project()?.as_os_str()),
-            "workspaceFolderBasename" => utf8(project()?.file_name().unwrap_or_default()),
-            "userHome" => home(),
-            "pathSeparator" | "/" => Ok(MAIN_SEPARATOR_STR.to_owned()),
-            _ if EDITOR_VARIABLES.contains(&reference) => Err(format!("${{{reference}}} is known only to an editor")),
-            _ => from_environment(reference.strip_prefix("env:").unwrap_or(reference)),
+            Reference::Braced(inside) if inside.contains("${") => {
+                Err("a variable inside another is not supported".to_owned())
+            }
+            Reference::Braced(inside) => self.braced(inside),
+            Reference::Bare(name) | Reference::Env(name) => required_variable(name),
+            Reference::File(path) => self.file(path),
         }
+    }
+
+    fn braced(&self, inside: &str) -> Result<String, String> {
+        let workspace = |name: Option<&str>| match name {
+            Some(name) => self.folders.named(name).ok_or_else(|| format!("the workspace has no folder {name:?}")),
+            None => self.workspace().ok_or_else(|| {
+                format!(
+                    "${{{inside}}} is not known: the file is no single project's, and no workspace folder was given"
+                )
+            }),
+        };
+        let split = inside.split_once(':').filter(|(_, argument)| !argument.starts_with('-'));
+        match split.map_or((inside, None), |(kind, argument)| (kind, Some(argument))) {
+            ("workspaceFolder" | "workspaceRoot", name) => utf8(workspace(name)?.as_os_str()),
+            ("workspaceFolderBasename", name) => utf8(workspace(name)?.file_name().unwrap_or_default()),
+            ("userHome", None) => utf8(env::home_dir().ok_or("the home folder is not known")?.as_os_str()),
+            ("pathSeparator" | "/", None) => Ok(MAIN_SEPARATOR_STR.to_owned()),
+            ("input", Some(id)) => self.input(id),
+            (name, None) if EDITOR_VARIABLES.contains(&name) => Err(format!("${{{name}}} is known only to an editor")),
+            _ => self.with_default(inside.strip_prefix("env:").unwrap_or(inside)),
+        }
+    }
+
+    /// `inside` is `NAME` or `NAME:-default`. As in Claude Code, a variable that is set but empty counts as set.
+    fn with_default(&self, inside: &str) -> Result<String, String> {
+        let (name, default) = inside.split_once(":-").map_or((inside, None), |(name, text)| (name, Some(text)));
+        let own = self.dialect.folder_variables.iter().find(|(own, _)| *own == name);
+        match (own.and_then(|(_, folder)| self.folder(folder)), default) {
+            (Some(folder), _) => utf8(folder.as_os_str()),
+            (None, Some(default)) => Ok(variable(name)?.unwrap_or_else(|| default.to_owned())),
+            (None, None) => required_variable(name),
+        }
+    }
+
+    fn input(&self, id: &str) -> Result<String, String> {
+        if let Some(value) = self.inputs.get(id) {
+            return Ok(value.clone());
+        }
+        let default = self.declarations.get(id).and_then(|declaration| text_at(declaration, &["default"]));
+        let default = default.ok_or_else(|| {
+            format!("no value was given for ${{input:{}}}, and the file has no default", id.escape_debug())
+        })?;
+        // A default may hold variables, as in VS Code. Another input is refused, since it could lead back to this one.
+        if default.contains("${input:") {
+            return Err(format!("the default of ${{input:{}}} holds another input", id.escape_debug()));
+        }
+        self.spend(default.len())?;
+        self.expand(default, &mut |_| false)
+    }
+
+    /// As in opencode, a relative path starts from the config file, and the text is trimmed.
+    fn file(&self, path: &str) -> Result<String, String> {
+        let text = Document::read(&self.folders.of_file().join(expand_tilde(path.to_owned())))?.text;
+        let value = text.trim_start_matches('\u{feff}').trim();
+        self.spend(text.len() - value.len())?;
+        Ok(value.to_owned())
     }
 }
 
-/// `reference` is `NAME` or `NAME:-default`. As in Claude Code, a variable that is set but empty counts as set.
-fn from_environment(reference: &str) -> Result<String, String> {
-    let (name, default) = reference.split_once(":-").map_or((reference, None), |(name, text)| (name, Some(text)));
+pub fn is_set(name: &str) -> bool {
+    is_name(name) && env::var_os(name).is_some()
+}
+
+/// A variable of the host's environment.
+pub fn variable(name: &str) -> Result<Option<String>, String> {
     if !is_name(name) {
         return Err(unsupported(name));
     }
-    match (env::var(name), default) {
-        (Ok(value), _) => Ok(value),
-        (Err(VarError::NotPresent), Some(default)) => Ok(default.to_owned()),
-        (Err(VarError::NotPresent), None) => Err(format!("the environment variable {name} is not set")),
-        (Err(VarError::NotUnicode(_)), _) => Err(format!("the environment variable {name} is not UTF-8")),
+    match env::var(name) {
+        Ok(value) => Ok(Some(value)),
+        Err(VarError::NotPresent) => Ok(None),
+        Err(VarError::NotUnicode(_)) => Err(format!("the environment variable {name} is not UTF-8")),
     }
+}
+
+/// Most programs put "" in place of an unset variable, which turns `${DIR}/` into the root folder. We refuse.
+fn required_variable(name: &str) -> Result<String, String> {
+    variable(name)?.ok_or_else(|| format!("the environment variable {name} is not set"))
 }
 
 /// Quotes no more than is plainly a name: the rest may be part of a password.
 fn unsupported(reference: &str) -> String {
     match reference.split_once(':') {
-        Some(("input", id)) => {
-            format!("${{input:{}}} needs an editor to ask for it; use ${{env:NAME}} instead", id.escape_debug())
-        }
         Some((kind, name)) if is_name(kind) => {
             format!("${{{kind}:{}}} is not supported", if is_name(name) { name } else { "…" })
         }
-        _ => "a ${…} holds no variable's name".to_owned(),
+        _ => "there is no variable's name where one was expected".to_owned(),
     }
 }
 
 /// Wider than a shell's names: Windows has `ProgramFiles(x86)`.
-pub fn is_name(text: &str) -> bool {
+fn is_name(text: &str) -> bool {
     !text.is_empty() && text.chars().all(|each| each.is_alphanumeric() || "_-.()".contains(each))
-}
-
-fn home() -> Result<String, String> {
-    utf8(env::home_dir().ok_or("the home folder for ${userHome} is not known")?.as_os_str())
 }
 
 fn utf8(path: &OsStr) -> Result<String, String> {
