@@ -176,13 +176,13 @@ impl mcp_client_options {
             let our_env = array(self.env, self.env_count, MOST_PAIRS, "env")?.iter();
             let our_env = our_env.map(|variable| pair(variable.name, variable.value, "an env variable"));
             match server {
-                Server::Url { url, mut headers, .. } => {
+                Server::Url { url, mut headers, prefers_sse, .. } => {
                     let ours: Vec<(String, String)> = our_headers.collect::<Result<_>>()?;
                     headers.retain(|(name, _)| !ours.iter().any(|(our, _)| our.eq_ignore_ascii_case(name)));
                     headers.extend(ours);
                     let network = Network {
                         proxy: optional_text(self.proxy, "proxy")?.map(String::from),
-                        prefers_sse: false,
+                        prefers_sse,
                         ca_file: path(self.ca_file, "ca_file")?,
                         cert_file: path(self.cert_file, "cert_file")?,
                         key_file: path(self.key_file, "key_file")?,

@@ -34,6 +34,32 @@ def test_each_programs_url_is_reached_with_its_headers(write, http_server, file,
 
 
 @pytest.mark.parametrize(
+    ("file", "fields", "first_method"),
+    [
+        ("mcp.json", {"type": "sse"}, "GET"),
+        ("mcp.json", {"type": "http", "transport": "sse"}, "GET"),
+        ("cline_mcp_settings.json", {}, "GET"),
+        ("mcp.json", {}, "POST"),
+    ],
+)
+def test_an_entry_that_says_sse_has_that_transport_tried_first(entry, scripted, file, fields, first_method):
+    server = scripted("sse", revision="2024-11-05")
+    receive, methods = server.sse.receive, []
+
+    def note(request, dispatch):
+        methods.append("GET" if request.method == "GET" else "POST")
+        receive(request, dispatch)
+
+    server.sse.receive = note
+    assert Client.config(entry(file=file, url=server.url, **fields)).call_tool("ship").text == "ship"
+    assert methods[0] == first_method
+
+
+def test_an_entry_that_says_sse_still_opens_once_its_server_has_moved_on(entry, http_server):
+    assert Client.config(entry(type="sse", url=http_server.url)).call_tool("ship").text == "ship"
+
+
+@pytest.mark.parametrize(
     ("file", "section", "expected"),
     [
         (".cursor/mcp.json", "mcpServers", "$SET value {env:SET}"),

@@ -41,7 +41,6 @@ pub enum Server {
         url: String,
         headers: Vec<(String, String)>,
         /// The entry says that the server speaks the HTTP+SSE transport of 2024.
-        #[allow(dead_code)]
         prefers_sse: bool,
         /// A mistake in these settings is for signing in to report: a host with tokens of its own never needs them.
         #[allow(dead_code)]
