@@ -173,8 +173,9 @@ def test_zeds_earlier_form_of_a_command_runs(run, write, reporter):
 
 
 @pytest.mark.parametrize("file", ["opencode.json", "custom.json"])
-def test_opencodes_command_is_an_array(run, write, reporter, file):
-    fields = {"type": "local", "command": [reporter, "b"], "environment": {"C": "{env:SET}"}}
+@pytest.mark.parametrize("kind", ["local", None])
+def test_opencodes_command_is_an_array(run, write, reporter, file, kind):
+    fields = {"type": kind, "command": [reporter, "b"], "environment": {"C": "{env:SET}"}}
     seen = run(write({"mcp": {"servers": fields}}, file), "servers")
     assert (seen.args, seen.env["C"]) == (["b"], "value")
 

@@ -200,16 +200,16 @@ def dotted(count):
     return ".".join("k" * count)
 
 
-def toml_nested(value):
-    """Under the deepest header there may be, in which every level is an array as well as a table."""
-    headers = "".join(f"[[{dotted(count)}]]\n" for count in range(1, 64))
+def toml_nested(value, header_keys=0):
+    """Each key of the header is an array as well as a table."""
+    headers = "".join(f"[[{dotted(count)}]]\n" for count in range(1, header_keys + 1))
     return f"mcp_servers.a = {{}}\n{headers}v = {value}", "config.toml"
 
 
 NESTED = {
     "json": lambda depth: (f'{{"mcpServers": {{"a": {{}}}}, "other": {"[" * (depth - 1)}{"]" * (depth - 1)}}}',),
-    "toml tables": lambda depth: toml_nested(f"{'{k = ' * depth}1{'}' * depth}"),
-    "toml dotted keys": lambda depth: toml_nested(f"{{ {dotted(depth)} = 1 }}"),
+    "toml tables": lambda depth: toml_nested(f"{'{k = ' * (depth - 1)}1{'}' * (depth - 1)}"),
+    "toml dotted keys": lambda depth: toml_nested(f"{{ {dotted(depth - 1)} = 1 }}"),
 }
 
 
@@ -219,6 +219,12 @@ def test_the_nesting_limit_is_64_levels_and_fits_a_small_stack(write, form):
     for depth in (65, 1_000_000):
         with fails(Status.INVALID, "64 levels"):
             names_on_a_small_stack(write(*NESTED[form](depth)))
+
+
+@pytest.mark.parametrize("value", [f"{'{k = ' * 64}1{'}' * 64}", f"{{ {dotted(64)} = 1 }}"], ids=["tables", "keys"])
+def test_a_header_counts_towards_the_nesting_limit_of_its_values(write, value):
+    with fails(Status.INVALID, "64 levels"):
+        names_on_a_small_stack(write(*toml_nested(value, header_keys=63)))
 
 
 @pytest.mark.parametrize("stray", ["", "]", "\n"])

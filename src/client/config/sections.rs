@@ -149,6 +149,7 @@ impl<'a> Search<'a> {
 
 fn looks_like_server(value: &Value) -> bool {
     ["type", "command", "url"].iter().any(|key| text_at(value, &[key]).is_some())
+        || !elements_at(value, &["command"]).is_empty()
 }
 
 fn names_at<'a>(value: &'a Value<'a>, keys: &[&str]) -> HashSet<&'a str> {

@@ -22,7 +22,7 @@ pub fn parse(document: &Document) -> Result<Value<'_>, String> {
         let offset = error.span().map_or(0, |span| span.start);
         document.fault_at(offset, format!("syntax error: {}{advice}", error.message()))
     })?;
-    Ok(convert(&document.text, Spanned::new(table.span(), DeValue::Table(table.into_inner()))))
+    convert(document, Spanned::new(table.span(), DeValue::Table(table.into_inner())), 1)
 }
 
 /// toml 1.2 limits brackets, and the dots of a key, to 80 each. Together they still nest thousands of levels deep,
@@ -57,26 +57,32 @@ fn check_depth(document: &Document) -> Result<(), String> {
     Ok(())
 }
 
-fn convert<'a>(text: &'a str, value: Spanned<DeValue<'a>>) -> Value<'a> {
+/// `depth` is the value's own. Unlike `check_depth`, it counts the tables of the header that the value is under.
+fn convert<'a>(document: &'a Document, value: Spanned<DeValue<'a>>, depth: usize) -> Result<Value<'a>, String> {
     let (span, range) = (value.span(), range_of(value.span()));
-    match value.into_inner() {
+    Ok(match value.into_inner() {
         DeValue::String(value) => Value::StringLit(StringLit { range, value }),
         DeValue::Boolean(value) => Value::BooleanLit(BooleanLit { range, value }),
         DeValue::Integer(_) | DeValue::Float(_) | DeValue::Datetime(_) => {
-            Value::NumberLit(NumberLit { range, value: &text[span] })
+            Value::NumberLit(NumberLit { range, value: &document.text[span] })
         }
+        _ if depth > MAX_DEPTH => return Err(document.too_deep(span.start)),
         DeValue::Array(array) => {
-            Value::Array(Array { range, elements: array.into_iter().map(|element| convert(text, element)).collect() })
+            let mut elements = Vec::new();
+            for element in array {
+                elements.push(convert(document, element, depth + 1)?);
+            }
+            Value::Array(Array { range, elements })
         }
         DeValue::Table(table) => {
             let mut properties = Vec::new();
             for (key, value) in table {
                 let name = ObjectPropName::String(StringLit { range: range_of(key.span()), value: key.into_inner() });
-                properties.push(ObjectProp { name, value: convert(text, value) });
+                properties.push(ObjectProp { name, value: convert(document, value, depth + 1)? });
             }
             Value::Object(Object { range, properties })
         }
-    }
+    })
 }
 
 fn range_of(span: Range<usize>) -> jsonc_parser::common::Range {

@@ -131,6 +131,9 @@ namespace McpListen.Interop
             internal IntPtr on_input;
             internal IntPtr on_close;
             internal void* user;
+            internal byte* workspace_folder;
+            internal mcp_env_var* config_inputs;
+            internal nuint config_input_count;
         }
 
         [StructLayout(LayoutKind.Sequential)]
@@ -273,16 +276,19 @@ namespace McpListen.Interop
         internal static extern mcp_status mcp_client_open_stdio(byte** @argv, mcp_client_options* @options, mcp_client* @out, mcp_error** @err);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern void mcp_client_close(mcp_client @client);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_shutdown(int @timeout_ms);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         internal static extern mcp_status mcp_client_open_config(byte* @path, byte* @server, mcp_client_options* @options, mcp_client* @out, mcp_error** @err);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         internal static extern mcp_status mcp_config_servers(byte* @path, mcp_result** @out, mcp_error** @err);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern void mcp_client_close(mcp_client @client);
-
-        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
-        internal static extern mcp_status mcp_shutdown(int @timeout_ms);
+        internal static extern mcp_status mcp_config_servers_in(byte* @path, byte* @workspace_folder, mcp_result** @out, mcp_error** @err);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         internal static extern mcp_status mcp_reply_send(mcp_reply @reply, byte* @text, mcp_error** @err);
