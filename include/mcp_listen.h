@@ -4,7 +4,7 @@
 // Rules that hold everywhere
 // - Every function may be called from any thread and from inside a callback, unless it says otherwise.
 // - Text is UTF-8 and NUL-terminated. Arguments are copied before the call returns. Options may be NULL.
-// - `err` may be NULL. Otherwise it is set to NULL on MCP_OK and when mcp_sub_next or mcp_client_poll finds nothing,
+// - `err` may be NULL. Otherwise it is set to NULL on MCP_OK and when mcp_sub_next or a poll finds nothing,
 //   and to an error to free on every other status. On failure, `out` is NULL or the zero handle.
 // - Handles are values and are never reused. A closed one gives MCP_CANCELLED, a made-up one MCP_INVALID.
 // - Events, results and errors are allocated by the library, read-only, and outlive their handles. They may gain

@@ -54,7 +54,7 @@ static void block_every_callback_thread(void) {
 
 TEST(callbacks_past_the_bound_wait_their_turn_and_the_spare_threads_end) {
   block_every_callback_thread();
-  /* These go through name lookup and a spawn, whose threads are apart. They also give a thread too many time to start. */
+  /* Name lookups and spawns have threads apart. Meanwhile a thread past the bound would have had time to start. */
   CHECK_OK(read_board(open_board_by_name()));
   CHECK_OK(read_board(open_board()));
   CHECK_EQ(callback_threads(), MOST_CALLBACK_THREADS);
