@@ -144,8 +144,8 @@ fn conclude(failures: Vec<(Step, Failure)>) -> Attempt<Found> {
         // That is what a server of the other era would say.
         _ => 0,
     };
-    if failures.iter().all(|entry| is_unknown(&entry.1.error) || weight(entry) < 0) && failures[0].0 != Step::Initialize
-    {
+    let may_be_modern = failures.iter().any(|(step, _)| *step == Step::Discover);
+    if may_be_modern && failures.iter().all(|entry| is_unknown(&entry.1.error) || weight(entry) < 0) {
         return Ok(Found::NoHandshake);
     }
     // Python SDK 1.9, if stateless, answers a modern request with an empty stream, and all others with 500 from then on.
