@@ -106,3 +106,19 @@ def test_a_cookie_that_the_server_quotes_in_an_error_is_hidden(http_server):
     http_server.on(READ, lambda request: request.refuse(-32603, f"Bad cookie: {request.headers['Cookie']}"))
     with fails(Status.REJECTED, "session=[hidden]"):
         http_server.client().read(BOARD)
+
+
+def test_a_cookie_that_names_another_host_is_not_kept(http_server):
+    set_cookie(http_server, "server/discover", "route=replica-2; Domain=board.test")
+    http_server.client().list_tools()
+    assert http_server.expect("tools/list").headers["Cookie"] is None
+
+
+def test_a_cookie_does_not_follow_a_redirect_to_another_port_of_its_host(http_server, scripted):
+    elsewhere = scripted("http")
+    set_cookie(http_server, "server/discover", "route=replica-2")
+    http_server.on("tools/list", lambda request: request.respond(307, headers={"Location": elsewhere.url}))
+    with fails(Status.PROTOCOL, "another origin"):
+        http_server.client().list_tools()
+    assert http_server.expect("tools/list").headers["Cookie"] == "route=replica-2"
+    assert elsewhere.connection_count == 0

@@ -7,7 +7,7 @@ import pytest
 from support.abi import McpError, Status
 from support.library import fails
 from support.steps import BOARD, OLDER, READ, assert_live_and_empty, numbered, synced_watch
-from support.values import resynced
+from support.values import items, resynced
 
 
 def without_id(code, message, status):
@@ -94,3 +94,12 @@ def test_a_server_that_refuses_everything_for_a_while_keeps_its_session(client, 
     server.behave(READ)
     client.read(BOARD)
     assert server.seen(READ)[-1].session_id == "session-1"
+
+
+# Java SDK 2.0.0 sends the headers of its stream only with the first event, and so does a proxy that buffers.
+def test_a_stream_that_is_neither_opened_nor_refused_is_not_relied_on(client, server):
+    server.hold("GET")
+    watch = synced_watch(client, BOARD, fetch=True)
+    assert watch.polled() == items(BOARD)
+    server.resources[BOARD] = "changed"
+    assert watch.next().result.text == "changed"
