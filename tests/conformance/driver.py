@@ -8,9 +8,6 @@ from support.library import Client, shut_down
 
 SCENARIO = os.environ["MCP_CONFORMANCE_SCENARIO"]
 
-# These servers answer a request of any revision with success, so nothing tells a client that they are older.
-NEEDS_PINNING = {"initialize", "sse-retry"}
-
 SAMPLE_VALUES = {"number": 2, "integer": 2, "string": "text", "boolean": True}
 
 
@@ -68,8 +65,7 @@ PLAYS = {
 }
 
 if __name__ == "__main__":
-    revision = os.environ["MCP_CONFORMANCE_PROTOCOL_VERSION"] if SCENARIO in NEEDS_PINNING else None
     try:
-        PLAYS[SCENARIO](Client.http(sys.argv[1], revision=revision, on_input=submit_form_untouched))
+        PLAYS[SCENARIO](Client.http(sys.argv[1], on_input=submit_form_untouched))
     finally:
         shut_down()
