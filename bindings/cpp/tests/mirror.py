@@ -1,14 +1,18 @@
-"""A server on the Python SDK that tells a client what it sent and how it was started."""
+"""A server on the Python SDK that tells a client what it sent and how it was started, for the bindings' tests."""
 
 import argparse
+import http.client
 import itertools
 import os
 import sys
+from urllib.parse import urlsplit
 
 import mcp_types as types
+from guarded import start_guarded
 from loopback import serve
 from mcp.server.caching import CacheHint
 from mcp.server.mcpserver import Context, MCPServer
+from mcp.server.mcpserver.resources import BinaryResource
 from starlette.responses import Response
 
 server = MCPServer("mirror", log_level="WARNING", cache_hints={"resources/read": CacheHint(ttl_ms=3_600_000)})
@@ -63,6 +67,49 @@ def greet(context: Context) -> str | types.InputRequiredResult:
     form = {"type": "object", "properties": {"name": {"type": "string"}}}
     question = types.ElicitRequest(params=types.ElicitRequestFormParams(message="Who is there?", requested_schema=form))
     return types.InputRequiredResult(input_requests={"who": question})
+
+
+@server.tool(annotations=types.ToolAnnotations(read_only_hint=True, open_world_hint=False))
+def double(number: int) -> int:
+    return 2 * number
+
+
+@server.tool()
+def link():
+    dated = types.Annotations(last_modified="2025-01-12T15:00:58Z")
+    return types.ResourceLink(type="resource_link", uri="mirror://reads/a", name="a", size=12, annotations=dated)
+
+
+@server.completion()
+async def complete(reference, argument, context):
+    settled = context.arguments if context and context.arguments else {}
+    values = [reference.type, argument.name, argument.value, *settled.values()]
+    return types.Completion(values=values, total=10, has_more=True)
+
+
+@server.tool()
+async def put(uri: str, size: int, context: Context):
+    """Lists a blob of that many bytes, each an x."""
+    server.add_resource(BinaryResource(uri=uri, name=uri, data=b"x" * size))
+    await context.notify_resources_changed()
+
+
+@server.tool()
+async def drop(uri: str, context: Context):
+    # MCPServer has no method that removes a resource.
+    del server._resource_manager._resources[uri]
+    await context.notify_resources_changed()
+
+
+server.add_tool(start_guarded)
+
+
+@server.tool()
+def approve(url: str):
+    """Stands in for a browser at a guarded server's sign-in URL, and gives the redirect without following it."""
+    connection = http.client.HTTPConnection("127.0.0.1", urlsplit(url).port)
+    connection.request("GET", f"{urlsplit(url).path}?{urlsplit(url).query}")
+    return connection.getresponse().headers["Location"]
 
 
 def refusing_bad_tokens(app):
