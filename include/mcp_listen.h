@@ -199,7 +199,8 @@ typedef struct mcp_reply {
 // more. The host is asked once, however many requests are waiting. `challenge` is borrowed.
 typedef void (*mcp_token_fn)(void *user, const char *challenge, mcp_reply reply);
 
-// Passes on a server's request for input, such as "elicitation/create". The texts are borrowed.
+// Passes on a server's request for input, such as "elicitation/create". The texts are borrowed. mcp_reply_tag
+// tells which call it belongs to, and mcp_reply_on_end when it is withdrawn.
 typedef void (*mcp_input_fn)(void *user, const char *method, const char *params_json, mcp_reply reply);
 
 // A client's very last callback, where `callbacks` says. `user` may be freed in it. Any call that would
@@ -243,9 +244,10 @@ typedef struct mcp_client_options {
   const char *key_file;
   // HTTP: a proxy's URL, or "" for none. Default: the environment's, except for a server on loopback.
   const char *proxy;
-  // The client capabilities that on_input serves. Default {"elicitation":{}}. Without on_input none are declared.
+  // The client's capabilities and extensions. Default {"elicitation":{}} with on_input, and otherwise none.
   const char *capabilities_json;
-  // Without it the library is silent.
+  // Without it the library is silent. With it the server is asked for its log messages at `log_level`, which come as
+  // "server: TEXT".
   mcp_log_fn on_log;
   // HTTP only.
   mcp_token_fn on_token;
@@ -330,6 +332,9 @@ typedef struct mcp_result {
   bool has_more;
 } mcp_result;
 
+// A question has ended: the host has answered it, or it is `withdrawn` and its form can close. `user` may be freed here.
+typedef void (*mcp_reply_end_fn)(void *user, bool withdrawn);
+
 // Cancels calls. The zero handle is no token.
 typedef struct mcp_cancel {
   uint64_t id;
@@ -339,17 +344,28 @@ typedef struct mcp_cancel {
 // none. A blocking call runs it on the calling thread, and a twin where `callbacks` says. At most the newest 64 wait.
 typedef void (*mcp_progress_fn)(void *user, double progress, double total, const char *message);
 
+// A call has become a task, or its task's status or message has changed. `status` is "working", "input_required",
+// "completed", "failed" or "cancelled". The texts are borrowed, and `message` may be NULL. It runs where
+// mcp_progress_fn does, never after the result. The id may give access to the result, so keep it like a secret.
+typedef void (*mcp_task_fn)(void *user, const char *task_id, const char *status, const char *message);
+
 // The options of one request, or of one wait for an acknowledgement.
 typedef struct mcp_call_options {
   // sizeof(mcp_call_options)
   size_t size;
-  // For the whole call, with its pages and rounds of input. Default 60 s; or MCP_FOREVER.
+  // For the whole call, with its pages, its rounds of input and its task. Default 60 s; or MCP_FOREVER.
   int32_t timeout_ms;
   // Ask the server even if the answer is cached.
   bool bypass_cache;
   mcp_progress_fn on_progress;
   void *progress_user;
   mcp_cancel cancel;
+  // For mcp_call_tool and mcp_task_wait. It lets the server make a task of a call that it could also answer directly.
+  // Once it has been called, only `cancel` cancels the task, and mcp_task_wait can take it up again.
+  mcp_task_fn on_task;
+  void *task_user;
+  // Any number by which the host knows this call. mcp_reply_tag gives it for the call's requests for input.
+  uint64_t tag;
 } mcp_call_options;
 
 // Gets a request's outcome: a result with MCP_OK, and otherwise an error. Both are borrowed.
@@ -496,6 +512,18 @@ mcp_status mcp_reply_send(mcp_reply reply, const char *text, mcp_error **err);
 // that waits for input with MCP_CANCELLED; an older server gets an error for its request. `reason` may be NULL.
 mcp_status mcp_reply_fail(mcp_reply reply, const char *reason, mcp_error **err);
 
+// The `tag` in the options of the call that a request for input belongs to. Inside on_input it is always known, and
+// later for as long as the reply is open. It is 0 for a token, for a watch's read, and if an older server's request
+// cannot be traced to one call. Any thread.
+uint64_t mcp_reply_tag(mcp_reply reply);
+
+// Asks to be told when a question ends. It is withdrawn when its call ends, when the server no longer wants the answer,
+// and when the client is closed. If this returns MCP_OK, `callback` is called exactly once, where `callbacks` says and
+// never from inside this call, but perhaps while on_input still runs; otherwise it is never called. Any thread.
+//
+// Fails with MCP_CANCELLED if the question has ended already, MCP_INVALID if it has a callback, or MCP_LIMIT.
+mcp_status mcp_reply_on_end(mcp_reply reply, mcp_reply_end_fn callback, void *user, mcp_error **err);
+
 // ---- Results ----
 //
 // All that the server said, as JSON; for a list, its pages joined into one. The text lives as long as the result.
@@ -514,7 +542,8 @@ void mcp_result_free(mcp_result *result);
 // One token may serve many calls, on any clients. Any thread.
 mcp_cancel mcp_cancel_new(void);
 
-// Ends every call that has the token, now or later, with MCP_CANCELLED, and cancels it on the wire. Any thread.
+// Ends every call that has the token, now or later, with MCP_CANCELLED, and cancels it on the wire, with its task if
+// it has one. Any thread.
 void mcp_cancel_fire(mcp_cancel cancel);
 
 // Frees a token without firing it. Calls that have it go on. Any thread.
@@ -546,8 +575,9 @@ mcp_status mcp_read_resource_cb(mcp_client client,
                                 mcp_error **err);
 
 // Calls a tool: one item for each content block. `arguments_json` is a JSON object, or NULL for none. A tool that ran
-// and failed is MCP_OK with `is_error` set.
-// Ownership, threads and statuses are as for mcp_read_resource, less MCP_NOT_FOUND.
+// and failed is MCP_OK with `is_error` set. A call that the server makes a task of is followed to its result, across
+// dropped connections. Ownership, threads and statuses are as for mcp_read_resource. MCP_NOT_FOUND is a task that the
+// server no longer has, and MCP_CANCELLED may be one that was cancelled there.
 mcp_status mcp_call_tool(mcp_client client,
                          const char *name,
                          const char *arguments_json,
@@ -650,7 +680,8 @@ mcp_status mcp_server_info_cb(mcp_client client,
                               mcp_error **err);
 
 // Sends any other request, past the cache. `params_json` is a JSON object, or NULL for none. The answer is in
-// mcp_result_json. Ownership, threads and statuses are as for mcp_read_resource.
+// mcp_result_json, whatever its `resultType`: a task is not followed, and "input_required" is answered only if
+// on_input is set. Ownership, threads and statuses are as for mcp_read_resource.
 mcp_status mcp_request(mcp_client client,
                        const char *method,
                        const char *params_json,
@@ -666,6 +697,25 @@ mcp_status mcp_request_cb(mcp_client client,
                           mcp_result_fn callback,
                           void *user,
                           mcp_error **err);
+
+// ---- Tasks ----
+//
+// Follows a task whose id `on_task` has given, over HTTP perhaps in another process, to the result that mcp_call_tool
+// would have given. A cancel token cancels the task. A timeout or a close leaves it running.
+// Ownership, threads and statuses are as for mcp_call_tool. MCP_UNSUPPORTED is an older server.
+mcp_status mcp_task_wait(mcp_client client,
+                         const char *task_id,
+                         const mcp_call_options *options,
+                         mcp_result **out,
+                         mcp_error **err);
+
+// The twin of mcp_task_wait, like mcp_read_resource_cb.
+mcp_status mcp_task_wait_cb(mcp_client client,
+                            const char *task_id,
+                            const mcp_call_options *options,
+                            mcp_result_fn callback,
+                            void *user,
+                            mcp_error **err);
 
 // ---- Completions and templates ----
 //

@@ -3,25 +3,25 @@
 use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
-use super::Client;
+use super::{Caller, Client};
 use crate::protocol::entry::{Entry, MOST_ENTRIES, TOO_MANY, malformed};
 use crate::protocol::headers::{Mirror, mirrors};
 use crate::protocol::request::Request;
 use crate::protocol::server_result::ServerResult;
 use crate::protocol::{Error, Listing, Result, Status, excerpt};
 use crate::task::by_size;
-use crate::transport::{Level, Sink};
+use crate::transport::Level;
 
 const MOST_PAGES: usize = 20_000;
 
 impl Client {
-    pub(super) async fn list(&self, listing: Listing, sink: Option<&Sink>) -> Result<ServerResult> {
+    pub(super) async fn list(&self, listing: Listing, caller: Option<&Caller>) -> Result<ServerResult> {
         let mut pages = Vec::new();
-        match self.fetch_pages(listing, sink, &mut pages).await {
+        match self.fetch_pages(listing, caller, &mut pages).await {
             // The server has refused a cursor, which goes stale when the list changes.
             Err(error) if error.status == Status::Rejected && error.retry_after.is_none() && !pages.is_empty() => {
                 pages.clear();
-                self.fetch_pages(listing, sink, &mut pages).await?;
+                self.fetch_pages(listing, caller, &mut pages).await?;
             }
             fetched => fetched?,
         }
@@ -47,12 +47,17 @@ impl Client {
         Ok(list)
     }
 
-    async fn fetch_pages(&self, listing: Listing, sink: Option<&Sink>, pages: &mut Vec<ServerResult>) -> Result<()> {
+    async fn fetch_pages(
+        &self,
+        listing: Listing,
+        caller: Option<&Caller>,
+        pages: &mut Vec<ServerResult>,
+    ) -> Result<()> {
         let method = listing.method();
         let (mut cursors, mut bytes, mut entries) = (HashSet::new(), 0, 0);
         let mut request = Request::new(method);
         loop {
-            let mut page = self.complete(request, sink).await?;
+            let mut page = self.complete(request, caller).await?;
             // The spec makes "" a cursor like any other, but some servers mean the end by it, and then start over.
             if cursors.contains("") && page.entries.first() == pages[0].entries.first() {
                 return Ok(());

@@ -2,6 +2,7 @@
 
 mod announcer;
 mod cache;
+mod caller;
 pub mod config;
 mod listen;
 mod lists;
@@ -10,16 +11,18 @@ mod requests;
 mod send;
 #[cfg(test)]
 mod simulation;
+mod tasks;
 pub mod watch;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 
 use self::announcer::Announcer;
 use self::cache::Cache;
+pub use self::caller::{Caller, TaskSink, progress_sink};
 pub use self::listen::Subscription;
 pub use self::requests::Query;
 use crate::protocol::headers::Mirror;
@@ -41,6 +44,9 @@ pub struct Client {
     mirrors: RefCell<HashMap<String, Vec<Mirror>>>,
     watches: RefCell<Vec<Weak<watch::Watch>>>,
     retry_now: Notify,
+    task_streams: Semaphore,
+    /// Nothing is sent on it. It closes when the client is dropped.
+    lifetime: tokio::sync::watch::Sender<()>,
 }
 
 impl Client {
@@ -54,6 +60,8 @@ impl Client {
             mirrors: RefCell::default(),
             watches: RefCell::default(),
             retry_now: Notify::new(),
+            task_streams: Semaphore::new(tasks::MOST_STREAMS),
+            lifetime: Default::default(),
         })
     }
 

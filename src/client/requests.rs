@@ -2,44 +2,35 @@
 
 use std::cell::RefMut;
 use std::collections::BTreeMap;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::value::RawValue;
 
-use super::Client;
 use super::cache::Cache;
-use crate::protocol::message::Progress;
-use crate::protocol::request::{Object, READ, Request, raw};
-use crate::protocol::server_result::{self, InputRequest, Parsed, ServerResult};
+use super::{Caller, Client, tasks};
+use crate::protocol::request::{CALL_TOOL, Object, READ, Request, raw};
+use crate::protocol::server_result::{self, InputRequest, Parsed, RawResult, ServerResult};
+use crate::protocol::tasks::RESULT_TYPE;
 use crate::protocol::{Error, Item, Result, Status, excerpt, panic_point};
 use crate::sync::OnDrop;
 use crate::task::by_size;
-use crate::transport::{Notice, Sink};
 
 const MOST_INPUT_ROUNDS: usize = 10;
 
 pub enum Query {
     /// A read or a whole list, which may be cached.
     Item(Item),
+    Tool(Request),
+    /// A task that the host names by its id.
+    Task(Arc<str>),
+    /// Of the host's own making. Its result may be of any type.
+    Custom(Request),
     Other(Request),
 }
 
 impl Client {
     /// A request of the host's.
-    pub async fn ask(
-        &self,
-        query: Query,
-        bypass_cache: bool,
-        on_progress: Option<Box<dyn Fn(Progress)>>,
-    ) -> Result<Arc<ServerResult>> {
-        let sink = on_progress.map(|on_progress| -> Sink {
-            Rc::new(move |notice| {
-                if let Notice::Progress(progress) = notice {
-                    on_progress(progress);
-                }
-            })
-        });
+    pub async fn ask(&self, query: Query, bypass_cache: bool, caller: Option<&Caller>) -> Result<Arc<ServerResult>> {
         let outcome = match query {
             Query::Item(item) => {
                 if let Item::Resource(uri) = &item {
@@ -48,12 +39,19 @@ impl Client {
                 let cached = self.cache().get(&item).filter(|_| !bypass_cache);
                 let outcome = match cached {
                     Some(answer) => Ok(answer),
-                    None => self.fetch(&item, sink.as_ref()).await,
+                    None => self.fetch(&item, caller).await,
                 };
                 self.tell_watches(&item, &outcome);
                 outcome
             }
-            Query::Other(request) => Box::pin(self.complete(request, sink.as_ref())).await.map(Arc::new),
+            Query::Tool(request) => Box::pin(self.call_tool(request, caller)).await.map(Arc::new),
+            Query::Task(id) => {
+                Box::pin(async { tool_result(self.follow_task(&id, caller).await?).await }).await.map(Arc::new)
+            }
+            Query::Custom(request) => {
+                Box::pin(self.run_rounds(request, caller)).await.map(|last| Arc::new(last.into_any()))
+            }
+            Query::Other(request) => Box::pin(self.complete(request, caller)).await.map(Arc::new),
         };
         // Events that came before the answer are there for the host when it has the answer.
         self.announcer.announce_now();
@@ -65,32 +63,55 @@ impl Client {
     }
 
     /// Asks the server, and caches what it allows.
-    pub(super) async fn fetch(&self, item: &Item, sink: Option<&Sink>) -> Result<Arc<ServerResult>> {
+    pub(super) async fn fetch(&self, item: &Item, caller: Option<&Caller>) -> Result<Arc<ServerResult>> {
         let ticket = self.cache().expect(item);
         let _abandon = OnDrop::new(|| self.cache().settle(item, ticket, None));
         let answer = Arc::new(match item {
-            Item::List(listing) => Box::pin(self.list(*listing, sink)).await?,
-            Item::Resource(_) => self.complete(Request::of_item(item.borrowed()), sink).await?,
+            Item::List(listing) => Box::pin(self.list(*listing, caller)).await?,
+            Item::Resource(_) => self.complete(Request::of_item(item.borrowed()), caller).await?,
         });
         self.cache().settle(item, ticket, Some(&answer));
         Ok(answer)
     }
 
-    /// Sends a request, and again with the host's input for as long as the server asks for more.
-    pub(super) async fn complete(&self, mut request: Request, sink: Option<&Sink>) -> Result<ServerResult> {
+    async fn call_tool(&self, mut request: Request, caller: Option<&Caller>) -> Result<ServerResult> {
+        // A server may make a task of any call that allows it, and then even a quick one waits for a poll.
+        request.declares_tasks = caller.is_some_and(|caller| caller.on_task.is_some());
+        match self.run_rounds(request, caller).await? {
+            Parsed::Other { result_type, result } if result_type == RESULT_TYPE => {
+                let following = async { self.follow_new_task(tasks::parse(result.json).await?, caller).await };
+                tool_result(Box::pin(following).await?).await
+            }
+            last => completed(last),
+        }
+    }
+
+    pub(super) async fn complete(&self, request: Request, caller: Option<&Caller>) -> Result<ServerResult> {
+        completed(self.run_rounds(request, caller).await?)
+    }
+
+    /// Sends a request, and again with the host's input for as long as the server asks for more. Gives the last result,
+    /// which asks for input only if the host has no `on_input`.
+    async fn run_rounds(&self, mut request: Request, caller: Option<&Caller>) -> Result<Parsed> {
+        let sink = caller.and_then(|caller| caller.progress.as_ref());
         request.wants_progress = sink.is_some();
+        request.tag = caller.map_or(0, |caller| caller.tag);
         for round in 0..=MOST_INPUT_ROUNDS {
             let reply = self.send(&mut request, sink, || false).await?;
             let method = request.method.clone();
             let work = if reply.as_read.is_some() && method == READ { 0 } else { reply.json.len() };
             let (requests, state) = match by_size(work, move || server_result::parse(&method, reply)).await?? {
-                Parsed::Complete(answer) if round == 0 => return Ok(answer),
                 // It depends on input that is no part of the cache's key.
-                Parsed::Complete(answer) => return Ok(answer.uncacheable()),
+                Parsed::Complete(answer) if round > 0 => return Ok(Parsed::Complete(answer.uncacheable())),
                 Parsed::InputRequired { .. } if round == MOST_INPUT_ROUNDS => break,
-                Parsed::InputRequired { requests, state } => (requests, state),
+                Parsed::InputRequired { requests, state, .. }
+                    if requests.is_empty() || self.context.host.takes_input() =>
+                {
+                    (requests, state)
+                }
+                last => return Ok(last),
             };
-            let responses = Box::pin(self.gather_input(requests)).await?;
+            let responses = Box::pin(self.gather_input(requests, request.tag)).await?;
             for (name, value) in [("inputResponses", responses), ("requestState", state)] {
                 request.params.remove(name);
                 request.params.extend(value.map(|value| (name.into(), value)));
@@ -99,17 +120,39 @@ impl Client {
         Err(Error::new(Status::Limit, format!("the server still asked for input after {MOST_INPUT_ROUNDS} rounds")))
     }
 
-    async fn gather_input(&self, requests: BTreeMap<String, InputRequest>) -> Result<Option<Box<RawValue>>> {
+    async fn gather_input(&self, requests: BTreeMap<String, InputRequest>, tag: u64) -> Result<Option<Box<RawValue>>> {
         let mut responses = Object::new();
-        for (key, InputRequest { method, params }) in requests {
-            if !self.context.host.takes_input() {
-                let message = format!("the server asks for input ({}), and on_input is not set", excerpt(&method));
-                return Err(Error::new(Status::Rejected, message));
-            }
-            let params = params.as_deref().map_or("{}", RawValue::get).to_owned();
-            let response = RawValue::from_string(self.context.host.ask_input(method, params).await?);
-            responses.insert(key.into(), response.map_err(|cause| Error::invalid(cause.to_string()))?);
+        for (key, request) in requests {
+            responses.insert(key.into(), self.ask_host(request, tag).await?);
         }
         Ok((!responses.is_empty()).then(|| raw(&responses)))
     }
+
+    pub(super) async fn ask_host(&self, request: InputRequest, tag: u64) -> Result<Box<RawValue>> {
+        if !self.context.host.takes_input() {
+            return Err(takes_no_input(&request));
+        }
+        let params = request.params.as_deref().map_or("{}", RawValue::get).to_owned();
+        let response = self.context.host.ask_input(request.method, params, tag).await?;
+        RawValue::from_string(response).map_err(|cause| Error::invalid(cause.to_string()))
+    }
+}
+
+fn completed(last: Parsed) -> Result<ServerResult> {
+    if let Parsed::InputRequired { requests, .. } = &last
+        && let Some(request) = requests.values().next()
+    {
+        return Err(takes_no_input(request));
+    }
+    last.into_complete()
+}
+
+fn takes_no_input(request: &InputRequest) -> Error {
+    let message = format!("the server asks for input ({}), and on_input is not set", excerpt(&request.method));
+    Error::new(Status::Rejected, message)
+}
+
+/// From the `result` of a task.
+async fn tool_result(json: String) -> Result<ServerResult> {
+    by_size(json.len(), move || server_result::parse(CALL_TOOL, RawResult::from(json))).await??.into_complete()
 }

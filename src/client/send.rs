@@ -30,6 +30,10 @@ impl Client {
                 _ if has_begun() => false,
                 Some(Remedy::OtherConnection | Remedy::NewHandshake | Remedy::Repeat) => true,
                 Some(Remedy::ListTools) => is_call && self.list_tools_anew().await,
+                // A legacy server has no such extension, though the TypeScript SDK 2.6 names it there too.
+                Some(Remedy::DeclareTasks) => {
+                    self.transport.session().is_none() && !std::mem::replace(&mut request.declares_tasks, true)
+                }
                 // The transport has tried that.
                 Some(Remedy::NewCredentials) => false,
                 None => {

@@ -20,6 +20,8 @@ mod call;
 
 mod request;
 
+mod tasks;
+
 mod completion;
 
 mod filter;

@@ -64,7 +64,8 @@ pub type mcp_log_fn = Option<unsafe extern "C" fn(user: *mut c_void, level: mcp_
 /// more. The host is asked once, however many requests are waiting. `challenge` is borrowed.
 pub type mcp_token_fn = Option<unsafe extern "C" fn(user: *mut c_void, challenge: *const c_char, reply: mcp_reply)>;
 
-/// Passes on a server's request for input, such as "elicitation/create". The texts are borrowed.
+/// Passes on a server's request for input, such as "elicitation/create". The texts are borrowed. mcp_reply_tag
+/// tells which call it belongs to, and mcp_reply_on_end when it is withdrawn.
 pub type mcp_input_fn = Option<
     unsafe extern "C" fn(user: *mut c_void, method: *const c_char, params_json: *const c_char, reply: mcp_reply),
 >;
@@ -111,9 +112,10 @@ pub struct mcp_client_options {
     pub key_file: *const c_char,
     /// HTTP: a proxy's URL, or "" for none. Default: the environment's, except for a server on loopback.
     pub proxy: *const c_char,
-    /// The client capabilities that on_input serves. Default {"elicitation":{}}. Without on_input none are declared.
+    /// The client's capabilities and extensions. Default {"elicitation":{}} with on_input, and otherwise none.
     pub capabilities_json: *const c_char,
-    /// Without it the library is silent.
+    /// Without it the library is silent. With it the server is asked for its log messages at `log_level`, which come as
+    /// "server: TEXT".
     pub on_log: mcp_log_fn,
     /// HTTP only.
     pub on_token: mcp_token_fn,
@@ -139,7 +141,8 @@ pub unsafe fn config(server: Server, options: *const mcp_client_options) -> Resu
             max_pending_events: or_default(options.max_pending_events, 1024),
             max_cache_bytes: if options.no_cache { 0 } else { or_default(options.max_cache_bytes, 32 << 20) },
         };
-        let (callbacks, settings) = (options.callbacks()?, options.settings()?);
+        let callbacks = options.callbacks()?;
+        let settings = options.settings(callbacks.log.as_ref().map(|(level, _)| *level))?;
         Ok(Config { endpoint: options.endpoint(server)?, settings, limits, callbacks })
     }
 }
@@ -197,7 +200,7 @@ impl mcp_client_options {
         }
     }
 
-    unsafe fn settings(&self) -> Result<Settings> {
+    unsafe fn settings(&self, log_level: Option<Level>) -> Result<Settings> {
         // SAFETY: the caller's promise.
         let [name, version, revision, capabilities] = unsafe {
             [
@@ -207,14 +210,11 @@ impl mcp_client_options {
                 optional_text(self.capabilities_json, "capabilities_json")?,
             ]
         };
-        let capabilities = match (self.on_input, capabilities) {
-            (Some(_), capabilities) => capabilities.unwrap_or(r#"{"elicitation":{}}"#),
-            (None, None) => "{}",
-            (None, Some(_)) => return Err(Error::invalid("capabilities_json is set, but on_input is not")),
-        };
+        let capabilities = capabilities.unwrap_or(if self.on_input.is_some() { r#"{"elicitation":{}}"# } else { "{}" });
         let (name, version) = (name.unwrap_or("mcp-listen"), version.unwrap_or(env!("CARGO_PKG_VERSION")));
         Ok(Settings {
-            identity: Identity::new(name, version, &object(capabilities, "capabilities_json")?),
+            identity: Identity::new(name, version, &object(capabilities, "capabilities_json")?)
+                .with_log_level(log_level),
             pinned: revision.map(Era::pinned).transpose()?,
             max_message_bytes: or_default(self.max_message_bytes, 256 << 20),
         })

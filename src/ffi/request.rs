@@ -63,16 +63,16 @@ unsafe fn read(uri: *const c_char) -> Result<Query> {
     Ok(Query::Item(Item::Resource(Text::new(uri))))
 }
 
-unsafe fn named(method: &'static str, name: *const c_char, arguments_json: *const c_char) -> Result<Query> {
+unsafe fn named(method: &'static str, name: *const c_char, arguments_json: *const c_char) -> Result<Request> {
     // SAFETY: the header's contract.
     let (name, arguments) = unsafe { (text(name, "name")?, optional_text(arguments_json, "arguments_json")?) };
-    Request::named(method, name, arguments).map(Query::Other)
+    Request::named(method, name, arguments)
 }
 
 unsafe fn custom(method: *const c_char, params_json: *const c_char) -> Result<Query> {
     // SAFETY: the header's contract.
     let (method, params) = unsafe { (text(method, "method")?, optional_text(params_json, "params_json")?) };
-    Request::custom(method, params).map(Query::Other)
+    Request::custom(method, params).map(Query::Custom)
 }
 
 fn list(listing: Listing) -> Result<Query> {
@@ -121,8 +121,9 @@ pub unsafe extern "C" fn mcp_read_resource_cb(
 }
 
 /// Calls a tool: one item for each content block. `arguments_json` is a JSON object, or NULL for none. A tool that ran
-/// and failed is MCP_OK with `is_error` set.
-/// Ownership, threads and statuses are as for mcp_read_resource, less MCP_NOT_FOUND.
+/// and failed is MCP_OK with `is_error` set. A call that the server makes a task of is followed to its result, across
+/// dropped connections. Ownership, threads and statuses are as for mcp_read_resource. MCP_NOT_FOUND is a task that the
+/// server no longer has, and MCP_CANCELLED may be one that was cancelled there.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_call_tool(
     client: mcp_client,
@@ -133,7 +134,7 @@ pub unsafe extern "C" fn mcp_call_tool(
     err: *mut *mut mcp_error,
 ) -> mcp_status {
     // SAFETY: the header's contract.
-    unsafe { wait(client, || named(CALL_TOOL, name, arguments_json), options, out, err) }
+    unsafe { wait(client, || named(CALL_TOOL, name, arguments_json).map(Query::Tool), options, out, err) }
 }
 
 /// The twin of mcp_call_tool, like mcp_read_resource_cb.
@@ -148,7 +149,9 @@ pub unsafe extern "C" fn mcp_call_tool_cb(
     err: *mut *mut mcp_error,
 ) -> mcp_status {
     // SAFETY: the header's contract.
-    unsafe { call_back(client, || named(CALL_TOOL, name, arguments_json), options, callback, user, err) }
+    unsafe {
+        call_back(client, || named(CALL_TOOL, name, arguments_json).map(Query::Tool), options, callback, user, err)
+    }
 }
 
 /// Gets a prompt: one item for each message. `arguments_json` is a JSON object, or NULL for none.
@@ -163,7 +166,7 @@ pub unsafe extern "C" fn mcp_get_prompt(
     err: *mut *mut mcp_error,
 ) -> mcp_status {
     // SAFETY: the header's contract.
-    unsafe { wait(client, || named(GET_PROMPT, name, arguments_json), options, out, err) }
+    unsafe { wait(client, || named(GET_PROMPT, name, arguments_json).map(Query::Other), options, out, err) }
 }
 
 /// The twin of mcp_get_prompt, like mcp_read_resource_cb.
@@ -178,7 +181,9 @@ pub unsafe extern "C" fn mcp_get_prompt_cb(
     err: *mut *mut mcp_error,
 ) -> mcp_status {
     // SAFETY: the header's contract.
-    unsafe { call_back(client, || named(GET_PROMPT, name, arguments_json), options, callback, user, err) }
+    unsafe {
+        call_back(client, || named(GET_PROMPT, name, arguments_json).map(Query::Other), options, callback, user, err)
+    }
 }
 
 /// Lists the tools, from all pages. Over HTTP, a tool with an invalid x-mcp-header is left out and logged.
@@ -309,7 +314,8 @@ pub unsafe extern "C" fn mcp_server_info_cb(
 }
 
 /// Sends any other request, past the cache. `params_json` is a JSON object, or NULL for none. The answer is in
-/// mcp_result_json. Ownership, threads and statuses are as for mcp_read_resource.
+/// mcp_result_json, whatever its `resultType`: a task is not followed, and "input_required" is answered only if
+/// on_input is set. Ownership, threads and statuses are as for mcp_read_resource.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_request(
     client: mcp_client,

@@ -1,6 +1,6 @@
 //! One request or listen, from a thread of the host's to the I/O thread and back.
 //!
-//! A blocking call and its `_cb` twin are the same `Call`. They differ only in who takes its progress reports and its
+//! A blocking call and its `_cb` twin are the same `Call`. They differ only in who takes its reports and its
 //! outcome: the thread that waits, or the dispatcher.
 
 use std::collections::VecDeque;
@@ -17,10 +17,11 @@ use super::client::{CLIENTS, Client};
 use super::handles::Table;
 use super::job::{Budget, Job};
 use super::notifier::Notifier;
-use super::operation::{Operation, ProgressSink};
+use super::operation::Operation;
 use super::scope::{Member, Membership, Scope};
-use crate::client;
+use crate::client::{self, Caller, TaskSink, progress_sink};
 use crate::protocol::message::Progress;
+use crate::protocol::tasks::TaskStatus;
 use crate::protocol::{Error, Result, Status};
 use crate::sync::{OnDrop, lock};
 use crate::task::{Task, contained};
@@ -29,6 +30,7 @@ use crate::transport::Context;
 pub static CANCELS: Lazy<Table<Scope>> = Lazy::new(|| Table::new(3, "cancel token", "has been freed"));
 
 pub type OnProgress = Box<dyn Fn(&Progress) + Send + Sync>;
+pub type OnTask = Box<dyn Fn(&TaskStatus) + Send + Sync>;
 pub type OnDone<T> = Box<dyn FnOnce(Result<T>) + Send>;
 
 pub struct CallOptions {
@@ -36,18 +38,27 @@ pub struct CallOptions {
     pub cancel: Option<Arc<Scope>>,
     pub bypass_cache: bool,
     pub on_progress: Option<OnProgress>,
+    pub on_task: Option<OnTask>,
+    pub tag: u64,
 }
 
 /// What a call has for the host.
 enum Update<T> {
-    Progress(Progress),
+    Report(Report),
     Done(Result<T>),
+}
+
+enum Report {
+    Progress(Progress),
+    Task(TaskStatus),
 }
 
 pub struct Call<T> {
     client: Arc<Client>,
     state: Mutex<State<T>>,
     on_progress: Option<OnProgress>,
+    on_task: Option<OnTask>,
+    tag: u64,
     /// Wakes the thread that waits. `None` for a twin.
     notifier: Option<Arc<Notifier>>,
     is_scheduled: AtomicBool,
@@ -57,15 +68,17 @@ struct State<T> {
     /// Stays set after the outcome has been taken.
     is_finished: bool,
     outcome: Option<Result<T>>,
-    progress: VecDeque<Progress>,
+    reports: VecDeque<Report>,
+    /// The server's task, once the host has its id or is sure to get it. From then on only a token cancels that task.
+    task_id: Option<Arc<str>>,
     task: Option<Task>,
     on_done: Option<OnDone<T>>,
     /// In the client and in the cancel token, until the outcome has been delivered.
     memberships: Vec<Membership>,
 }
 
-/// A host that is slower than the server's progress gets the newest reports.
-const MOST_PROGRESS: usize = 64;
+/// A host that is slower than the server gets the newest reports.
+const MOST_REPORTS: usize = 64;
 
 impl<T: Send + 'static> Call<T> {
     pub fn wait(client: &Arc<Client>, operation: impl Operation<Output = T>, options: CallOptions) -> Result<T> {
@@ -86,7 +99,7 @@ impl<T: Send + 'static> Call<T> {
             });
             match update {
                 Some(Update::Done(outcome)) => return outcome,
-                Some(Update::Progress(progress)) => call.report(&progress),
+                Some(Update::Report(report)) => call.report(&report),
                 None => {}
             }
         }
@@ -110,11 +123,12 @@ impl<T: Send + 'static> Call<T> {
         notifier: Option<Arc<Notifier>>,
         on_done: Option<OnDone<T>>,
     ) -> Result<Arc<Self>> {
-        let CallOptions { timeout, cancel, bypass_cache, on_progress } = options;
+        let CallOptions { timeout, cancel, bypass_cache, on_progress, on_task, tag } = options;
         let state = State {
             is_finished: false,
             outcome: None,
-            progress: VecDeque::new(),
+            reports: VecDeque::new(),
+            task_id: operation.task_id(),
             task: None,
             on_done,
             memberships: Vec::new(),
@@ -123,6 +137,8 @@ impl<T: Send + 'static> Call<T> {
             client: Arc::clone(client),
             state: Mutex::new(state),
             on_progress,
+            on_task,
+            tag,
             notifier,
             is_scheduled: AtomicBool::default(),
         });
@@ -161,13 +177,28 @@ impl<T: Send + 'static> Call<T> {
         limit: Option<Duration>,
         bypass_cache: bool,
     ) {
-        let on_progress = self.on_progress.as_ref().map(|_| -> ProgressSink {
+        let progress = self.on_progress.as_ref().map(|_| {
             let call = Arc::clone(&self);
-            Box::new(move |progress| call.note_progress(progress))
+            progress_sink(move |progress| _ = call.note(Report::Progress(progress)))
         });
-        let running = contained(operation.run(Rc::clone(&client), bypass_cache, on_progress));
+        let on_task = self.on_task.as_ref().map(|_| -> TaskSink {
+            let call = Arc::clone(&self);
+            Box::new(move |status| call.note(Report::Task(status)))
+        });
+        let caller = Caller { tag: self.tag, progress, on_task };
+        let running = contained(operation.run(Rc::clone(&client), bypass_cache, &caller));
+        let timed_out = |limit: Duration| match lock(&self.state).task_id {
+            Some(_) => {
+                let waited = limit.as_millis();
+                Error::new(
+                    Status::Timeout,
+                    format!("the task did not end within {waited} ms; mcp_task_wait takes it up"),
+                )
+            }
+            None => Op::timed_out(&client, limit),
+        };
         let outcome = match limit {
-            Some(limit) => timeout(limit, running).await.unwrap_or_else(|_| Err(Op::timed_out(&client, limit))),
+            Some(limit) => timeout(limit, running).await.unwrap_or_else(|_| Err(timed_out(limit))),
             None => running.await,
         };
         // The layers below hide the secrets in their own errors, but a panic goes past them.
@@ -175,27 +206,39 @@ impl<T: Send + 'static> Call<T> {
         self.finish(outcome.map_err(|error| if is_panic(&error) { context.hide_secrets(error) } else { error }));
     }
 
-    fn note_progress(self: &Arc<Self>, progress: Progress) {
+    /// `false` if it comes too late for the host to get it.
+    fn note(self: &Arc<Self>, report: Report) -> bool {
         let mut state = lock(&self.state);
         if state.is_finished {
-            return;
+            return false;
         }
-        if state.progress.len() == MOST_PROGRESS {
-            state.progress.pop_front();
+        if let Report::Task(status) = &report {
+            state.task_id = Some(Arc::clone(&status.id));
         }
-        state.progress.push_back(progress);
+        if state.reports.len() == MOST_REPORTS {
+            state.reports.pop_front();
+        }
+        state.reports.push_back(report);
         drop(state);
         self.notify();
+        true
     }
 
     /// Only the first outcome counts. Dropping the task cancels the request on the wire, if it is still there.
     fn finish(self: &Arc<Self>, outcome: Result<T>) {
+        self.finish_with(outcome, |_| {});
+    }
+
+    /// `first` runs if this outcome is the one that counts, before the host can act on it.
+    fn finish_with(self: &Arc<Self>, outcome: Result<T>, first: impl FnOnce(&State<T>)) {
         let mut state = lock(&self.state);
         if std::mem::replace(&mut state.is_finished, true) {
             return;
         }
+        first(&state);
         if outcome.as_ref().is_err_and(|error| error.status == Status::Cancelled) {
-            state.progress.clear();
+            // A close leaves a task running, so the host must still get its id.
+            state.reports.retain(|report| matches!(report, Report::Task(_)));
         }
         state.outcome = Some(outcome);
         let task = state.task.take();
@@ -215,14 +258,16 @@ impl<T: Send + 'static> Call<T> {
 
     fn take_update(&self) -> Option<Update<T>> {
         let mut state = lock(&self.state);
-        state.progress.pop_front().map(Update::Progress).or_else(|| state.outcome.take().map(Update::Done))
+        state.reports.pop_front().map(Update::Report).or_else(|| state.outcome.take().map(Update::Done))
     }
 
-    fn report(&self, progress: &Progress) {
-        if let Some(on_progress) = &self.on_progress {
-            // A call that was made inside a callback reports inside it too, so the same close cancels its waits.
-            let waits = callback::current().unwrap_or_else(|| Arc::clone(&self.client.scope));
-            callback::run(&waits, || on_progress(progress));
+    fn report(&self, report: &Report) {
+        // A call that was made inside a callback reports inside it too, so the same close cancels its waits.
+        let waits = callback::current().unwrap_or_else(|| Arc::clone(&self.client.scope));
+        match (report, &self.on_progress, &self.on_task) {
+            (Report::Progress(progress), Some(on_progress), _) => callback::run(&waits, || on_progress(progress)),
+            (Report::Task(status), _, Some(on_task)) => callback::run(&waits, || on_task(status)),
+            _ => {}
         }
     }
 
@@ -235,9 +280,14 @@ impl<T: Send + 'static> Call<T> {
 
 impl<T: Send + 'static> Member for Call<T> {
     fn cancel(self: Arc<Self>) {
-        let why =
-            if self.client.scope.is_closed() { CLIENTS.closed() } else { Error::cancelled("the call was cancelled") };
-        self.finish(Err(why));
+        if self.client.scope.is_closed() {
+            return self.finish(Err(CLIENTS.closed()));
+        }
+        self.finish_with(Err(Error::cancelled("the call was cancelled")), |state| {
+            if let Some(task_id) = &state.task_id {
+                self.client.cancel_task(Arc::clone(task_id));
+            }
+        });
     }
 }
 
@@ -248,7 +298,7 @@ impl<T: Send + 'static> Job for Call<T> {
 
     fn due(&self) -> usize {
         let state = lock(&self.state);
-        state.progress.len() + usize::from(state.outcome.is_some())
+        state.reports.len() + usize::from(state.outcome.is_some())
     }
 
     fn run(&self, budget: Budget) -> usize {
@@ -258,7 +308,7 @@ impl<T: Send + 'static> Job for Call<T> {
         {
             ran += 1;
             match update {
-                Update::Progress(progress) => self.report(&progress),
+                Update::Report(report) => self.report(&report),
                 Update::Done(outcome) => {
                     let _leave = OnDrop::new(|| self.leave());
                     let Some(on_done) = lock(&self.state).on_done.take() else { break };

@@ -102,6 +102,15 @@ impl Client {
         });
     }
 
+    pub(super) fn cancel_task(&self, task_id: Arc<str>) {
+        let id = self.id;
+        self.dispatcher.runtime.post(move |local| {
+            if let Some((client, _)) = local.clients.get(&id) {
+                client.cancel_task(&task_id);
+            }
+        });
+    }
+
     pub fn descriptor(&self) -> Option<isize> {
         self.dispatcher.pump().filter(|_| !self.scope.is_closed())?.descriptor()
     }

@@ -27,7 +27,7 @@ mod scope;
 mod sub;
 mod sub_callbacks;
 
-pub use call::{CANCELS, Call, CallOptions, OnProgress};
+pub use call::{CANCELS, Call, CallOptions, OnProgress, OnTask};
 pub use client::{CLIENTS, Callbacks, Client, Config, shutdown};
 pub use dispatch::Mode;
 pub use process::enter;

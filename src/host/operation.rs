@@ -4,27 +4,29 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::client::{Client, Query, Subscription};
-use crate::protocol::message::Progress;
+use crate::client::{Caller, Client, Query, Subscription};
 use crate::protocol::server_result::ServerResult;
 use crate::protocol::{Error, Filter, Result, Status};
-
-pub type ProgressSink = Box<dyn Fn(Progress)>;
 
 pub trait Operation: Send + 'static {
     type Output: Send + 'static;
 
-    async fn run(self, client: Rc<Client>, bypass_cache: bool, progress: Option<ProgressSink>) -> Result<Self::Output>;
+    async fn run(self, client: Rc<Client>, bypass_cache: bool, caller: &Caller) -> Result<Self::Output>;
 
     /// The error for a call that has run out of time.
     fn timed_out(client: &Client, waited: Duration) -> Error;
+
+    /// The task that the host has named, if it is one that is waited for.
+    fn task_id(&self) -> Option<Arc<str>> {
+        None
+    }
 }
 
 impl Operation for Query {
     type Output = Arc<ServerResult>;
 
-    async fn run(self, client: Rc<Client>, bypass_cache: bool, progress: Option<ProgressSink>) -> Result<Self::Output> {
-        client.ask(self, bypass_cache, progress).await
+    async fn run(self, client: Rc<Client>, bypass_cache: bool, caller: &Caller) -> Result<Self::Output> {
+        client.ask(self, bypass_cache, Some(caller)).await
     }
 
     fn timed_out(_: &Client, waited: Duration) -> Error {
@@ -33,12 +35,16 @@ impl Operation for Query {
             format!("no answer came within {} ms, so the request was cancelled", waited.as_millis()),
         )
     }
+
+    fn task_id(&self) -> Option<Arc<str>> {
+        if let Self::Task(id) = self { Some(Arc::clone(id)) } else { None }
+    }
 }
 
 impl Operation for Filter {
     type Output = Subscription;
 
-    async fn run(self, client: Rc<Client>, _: bool, _: Option<ProgressSink>) -> Result<Subscription> {
+    async fn run(self, client: Rc<Client>, _: bool, _: &Caller) -> Result<Subscription> {
         client.listen(Arc::new(self)).await
     }
 

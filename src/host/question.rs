@@ -2,7 +2,9 @@
 //!
 //! A question is put to `on_token` or `on_input` with a handle, through which the host gives its *reply*, at any time
 //! and from any thread. It is open for as long as the transport keeps the future that waits for that reply.
+//! If that future is dropped first, or the client is closed, the question is *withdrawn*.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::LocalBoxFuture;
@@ -12,10 +14,9 @@ use tokio::sync::oneshot;
 use super::callback;
 use super::dispatch::Dispatcher;
 use super::handles::Table;
-use super::job::Job;
+use super::job::{Budget, Job};
 use super::log::Log;
-use super::runtime::Runtime;
-use super::scope::Scope;
+use super::scope::{Member, Membership, Scope};
 use crate::protocol::request::object;
 use crate::protocol::{Error, Result, Status};
 use crate::sync::{OnDrop, lock};
@@ -28,6 +29,8 @@ pub static QUESTIONS: Lazy<Table<Question>> =
 pub type OnToken = Arc<dyn Fn(Option<&str>, u64) + Send + Sync>;
 /// Takes the method, its params, and the question's handle.
 pub type OnInput = Arc<dyn Fn(&str, &str, u64) + Send + Sync>;
+/// Takes whether the question was withdrawn.
+pub type OnEnd = Box<dyn FnOnce(bool) + Send>;
 
 #[derive(Clone, Copy)]
 enum Subject {
@@ -37,14 +40,31 @@ enum Subject {
 
 pub struct Question {
     subject: Subject,
-    /// `None` once the host has replied.
-    reply: Mutex<Option<oneshot::Sender<Result<String>>>>,
-    runtime: Arc<Runtime>,
+    /// That of the call which it belongs to, or 0.
+    pub tag: u64,
+    state: Mutex<State>,
+    dispatcher: Arc<Dispatcher>,
     client: Arc<Scope>,
+    is_scheduled: AtomicBool,
+}
+
+struct State {
+    stage: Stage,
+    /// Dropping it wakes a task, so only the I/O thread may.
+    reply: Option<oneshot::Sender<Result<String>>>,
+    /// With its membership in the client, which makes a close wait for the call.
+    on_end: Option<(OnEnd, Membership)>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Stage {
+    Open,
+    Replied,
+    Withdrawn,
 }
 
 impl Question {
-    pub fn reply(&self, text: Option<&str>) -> Result<()> {
+    pub fn reply(self: &Arc<Self>, text: Option<&str>) -> Result<()> {
         let text = text.unwrap_or_default().trim();
         match self.subject {
             Subject::Token if text.chars().any(char::is_control) => {
@@ -56,7 +76,7 @@ impl Question {
         self.send(Ok(text.to_owned()))
     }
 
-    pub fn refuse(&self, reason: Option<&str>) -> Result<()> {
+    pub fn refuse(self: &Arc<Self>, reason: Option<&str>) -> Result<()> {
         let (status, what) = match self.subject {
             Subject::Token => (Status::Unauthorized, "token"),
             Subject::Input => (Status::Cancelled, "input"),
@@ -65,10 +85,76 @@ impl Question {
         self.send(Err(Error::new(status, format!("the host gave no {what}: {reason}"))))
     }
 
-    fn send(&self, reply: Result<String>) -> Result<()> {
-        let sender = lock(&self.reply).take_if(|_| !self.client.is_closed()).ok_or_else(|| QUESTIONS.closed())?;
-        self.runtime.post(move |_| drop(sender.send(reply)));
+    /// If this succeeds, `on_end` is called exactly once.
+    pub fn on_end(self: &Arc<Self>, on_end: OnEnd) -> Result<()> {
+        self.dispatcher.prepare()?;
+        // Held while joining, so that a close cannot withdraw the question before the callback is stored.
+        let mut state = lock(&self.state);
+        if state.stage != Stage::Open {
+            return Err(QUESTIONS.closed());
+        }
+        if state.on_end.is_some() {
+            return Err(Error::invalid("the reply already has a callback"));
+        }
+        state.on_end = Some((on_end, self.client.join(Arc::downgrade(self)).ok_or_else(|| QUESTIONS.closed())?));
         Ok(())
+    }
+
+    fn send(self: &Arc<Self>, reply: Result<String>) -> Result<()> {
+        if self.client.is_closed() || !self.end(Stage::Replied) {
+            return Err(QUESTIONS.closed());
+        }
+        let this = Arc::clone(self);
+        self.dispatcher.runtime.post(move |_| {
+            if let Some(sender) = this.take_sender() {
+                let _ = sender.send(reply);
+            }
+        });
+        Ok(())
+    }
+
+    fn take_sender(&self) -> Option<oneshot::Sender<Result<String>>> {
+        lock(&self.state).reply.take()
+    }
+
+    /// `false` if it had ended before.
+    fn end(self: &Arc<Self>, stage: Stage) -> bool {
+        let mut state = lock(&self.state);
+        if state.stage != Stage::Open {
+            return false;
+        }
+        state.stage = stage;
+        drop(state);
+        if self.due() > 0 {
+            self.dispatcher.schedule(Arc::clone(self) as Arc<dyn Job>);
+        }
+        true
+    }
+}
+
+impl Member for Question {
+    fn cancel(self: Arc<Self>) {
+        self.end(Stage::Withdrawn);
+    }
+}
+
+impl Job for Question {
+    fn is_scheduled(&self) -> &AtomicBool {
+        &self.is_scheduled
+    }
+
+    fn due(&self) -> usize {
+        let state = lock(&self.state);
+        usize::from(state.stage != Stage::Open && state.on_end.is_some())
+    }
+
+    fn run(&self, _: Budget) -> usize {
+        let mut state = lock(&self.state);
+        let Some((on_end, _membership)) = state.on_end.take() else { return 0 };
+        let is_withdrawn = state.stage == Stage::Withdrawn;
+        drop(state);
+        callback::run(&self.client, || on_end(is_withdrawn));
+        1
     }
 }
 
@@ -85,15 +171,33 @@ pub struct HostCallbacks {
 impl HostCallbacks {
     /// `put` runs on a thread of the library's in every mode, because the request that needs the reply may be blocking
     /// the very thread that pumps.
-    fn ask(&self, subject: Subject, put: impl FnOnce(u64) + Send + 'static) -> LocalBoxFuture<'static, Result<String>> {
+    fn ask(
+        &self,
+        subject: Subject,
+        tag: u64,
+        put: impl FnOnce(u64) + Send + 'static,
+    ) -> LocalBoxFuture<'static, Result<String>> {
         let (dispatcher, scope) = (Arc::clone(&self.dispatcher), Arc::clone(&self.scope));
         Box::pin(async move {
             let (runtime, signals) = (&dispatcher.runtime, dispatcher.signals);
             let (sender, replied) = oneshot::channel();
-            let (id, reply) = (QUESTIONS.reserve(), Mutex::new(Some(sender)));
-            let question = Question { subject, reply, runtime: Arc::clone(runtime), client: Arc::clone(&scope) };
-            QUESTIONS.insert(id, Arc::new(question));
-            let _close = OnDrop::new(|| drop(QUESTIONS.remove(id)));
+            let question = Arc::new(Question {
+                subject,
+                tag,
+                state: Mutex::new(State { stage: Stage::Open, reply: Some(sender), on_end: None }),
+                dispatcher: Arc::clone(&dispatcher),
+                client: Arc::clone(&scope),
+                is_scheduled: AtomicBool::default(),
+            });
+            let id = QUESTIONS.reserve();
+            QUESTIONS.insert(id, Arc::clone(&question));
+            // The callback shares this, so that it finds the tag even if the question is withdrawn at that very moment.
+            let handle = Arc::new(OnDrop::new(move || drop(QUESTIONS.remove(id))));
+            let callbacks_handle = Arc::clone(&handle);
+            let _end = OnDrop::new(|| {
+                drop(question.take_sender());
+                question.end(Stage::Withdrawn);
+            });
 
             let threads = match subject {
                 Subject::Token => &runtime.token_threads,
@@ -104,6 +208,7 @@ impl HostCallbacks {
                 if let Some(_running) = scope.hold() {
                     callback::run(&scope, || put(id));
                 }
+                drop(callbacks_handle);
                 callback::run_deferred();
             });
             let ticket = submitted.map_err(|cause| Error::exhausted("start a thread for callbacks", cause))?;
@@ -132,7 +237,7 @@ impl Host for HostCallbacks {
 
     fn ask_token(&self, challenge: Option<String>) -> LocalBoxFuture<'static, Result<String>> {
         let on_token = self.on_token.clone();
-        self.ask(Subject::Token, move |id| {
+        self.ask(Subject::Token, 0, move |id| {
             if let Some(on_token) = on_token {
                 on_token(challenge.as_deref(), id);
             }
@@ -143,9 +248,9 @@ impl Host for HostCallbacks {
         self.on_input.is_some()
     }
 
-    fn ask_input(&self, method: String, params: String) -> LocalBoxFuture<'static, Result<String>> {
+    fn ask_input(&self, method: String, params: String, tag: u64) -> LocalBoxFuture<'static, Result<String>> {
         let on_input = self.on_input.clone();
-        self.ask(Subject::Input, move |id| {
+        self.ask(Subject::Input, tag, move |id| {
             if let Some(on_input) = on_input {
                 on_input(&method, &params, id);
             }

@@ -115,6 +115,10 @@ impl InitializeResult {
         self.capabilities[listing.member()]["listChanged"] == true
     }
 
+    pub fn logs(&self) -> bool {
+        !self.capabilities["logging"].is_null()
+    }
+
     pub fn takes_subscriptions(&self) -> bool {
         self.capabilities["resources"]["subscribe"] == true
     }

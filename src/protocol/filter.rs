@@ -78,6 +78,8 @@ impl Equivalent<Item> for Item<&str> {
 pub struct Filter {
     lists: [bool; 4],
     uris: IndexSet<Text, RandomState>,
+    /// For the stream of a task, which follows no item.
+    pub task_ids: Vec<String>,
 }
 
 impl Filter {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::entry::Loose;
+use super::logging::LogMessage;
 use super::server_result::RawResult;
 use super::{Error, Filter, Item, Listing, Result, Text, abridged};
 
@@ -18,6 +19,13 @@ pub struct Progress {
     pub progress: f64,
     pub total: Option<f64>,
     pub message: Option<String>,
+}
+
+/// The params of `notifications/tasks`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PushedTask {
+    pub id: String,
+    pub json: String,
 }
 
 /// Ids are `None` where the message has none, and 0, which we never send, where it has one that is not ours.
@@ -35,6 +43,11 @@ pub enum Message<'a> {
         token: u64,
         progress: Progress,
     },
+    Task {
+        subscription: Option<u64>,
+        task: PushedTask,
+    },
+    Log(LogMessage),
     /// The id is JSON. A modern server names a request of ours, and a legacy one a request of its own.
     Cancelled {
         id: String,
@@ -80,6 +93,8 @@ impl Message<'_> {
             }
             Self::Acknowledged { subscription, honored } => Message::Acknowledged { subscription, honored },
             Self::Progress { token, progress } => Message::Progress { token, progress },
+            Self::Task { subscription, task } => Message::Task { subscription, task },
+            Self::Log(log) => Message::Log(log),
             Self::Cancelled { id } => Message::Cancelled { id },
             Self::Response { id, outcome } => Message::Response { id, outcome },
             Self::Request { id, method, params } => Message::Request { id, method, params },
@@ -119,6 +134,8 @@ struct StreamParams<'a> {
     meta: Option<Meta<'a>>,
     uri: Option<Uri<'a>>,
     notifications: Option<Box<Honored<'a>>>,
+    #[serde(rename = "taskId")]
+    task_id: Option<&'a RawValue>,
 }
 
 impl StreamParams<'_> {
@@ -135,6 +152,7 @@ struct Honored<'a> {
     resources_list_changed: Option<bool>,
     #[serde(borrow)]
     resource_subscriptions: Option<Vec<Uri<'a>>>,
+    task_ids: Option<Vec<String>>,
 }
 
 impl Honored<'_> {
@@ -142,7 +160,10 @@ impl Honored<'_> {
         let flags = [self.tools_list_changed, self.prompts_list_changed, self.resources_list_changed];
         let lists = Listing::WATCHABLE.into_iter().zip(flags).filter(|(_, flag)| *flag == Some(true));
         let uris = self.resource_subscriptions.into_iter().flatten().filter(|uri| !uri.0.contains('\0'));
-        lists.map(|(listing, _)| Item::List(listing)).chain(uris.map(|uri| Item::Resource(Text::new(&uri.0)))).collect()
+        let lists = lists.map(|(listing, _)| Item::List(listing));
+        let mut filter: Filter = lists.chain(uris.map(|uri| Item::Resource(Text::new(&uri.0)))).collect();
+        filter.task_ids = self.task_ids.unwrap_or_default();
+        filter
     }
 }
 
@@ -209,7 +230,7 @@ pub fn parse(json: &str) -> Result<Option<Message<'_>>> {
     }
 }
 
-fn refusal(error: &RawValue) -> Result<Error> {
+pub(super) fn refusal(error: &RawValue) -> Result<Error> {
     let error: RpcError = serde_json::from_str(error.get()).map_err(unreadable)?;
     let words = error.message.as_ref().map_or("it gave no reason", |message| &message.0);
     Ok(Error::refusal(
@@ -243,6 +264,12 @@ fn notification<'a>(method: &str, params: &'a str) -> Result<Option<Message<'a>>
             let honored = Box::new(params.notifications.unwrap_or_default().into_filter());
             Ok(Some(Message::Acknowledged { subscription, honored }))
         }
+        // A task is polled as well, so nothing is missed with a notification that makes no sense.
+        "notifications/tasks" => Ok(stream_params().ok().and_then(|known| {
+            let task = PushedTask { id: serde_json::from_str(known.task_id?.get()).ok()?, json: params.to_owned() };
+            Some(Message::Task { subscription: known.subscription(), task })
+        })),
+        "notifications/message" => Ok(LogMessage::parse(params).map(Message::Log)),
         "notifications/cancelled" => {
             let params = serde_json::from_str::<CancelledParams>(params).ok();
             let id = params.map(|params| params.request_id.get()).filter(|id| id.len() <= LONGEST_ID);

@@ -9,6 +9,7 @@ mod filter;
 pub mod headers;
 pub mod heartbeat;
 pub mod lines;
+pub mod logging;
 pub mod message;
 mod mould;
 pub mod request;
@@ -16,6 +17,7 @@ pub mod resend;
 mod secrets;
 pub mod server_result;
 pub mod sse;
+pub mod tasks;
 mod text;
 pub mod uri_template;
 

@@ -9,7 +9,8 @@ use serde_json::json;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::era::MODERN;
-use super::{Error, Filter, Item, Listing, Result};
+use super::logging::Level;
+use super::{Error, Filter, Item, Listing, Result, tasks};
 
 pub const LISTEN: &str = "subscriptions/listen";
 pub const DISCOVER: &str = "server/discover";
@@ -17,6 +18,7 @@ pub const INITIALIZE: &str = "initialize";
 pub const PING: &str = "ping";
 pub const SUBSCRIBE: &str = "resources/subscribe";
 pub const UNSUBSCRIBE: &str = "resources/unsubscribe";
+pub const SET_LOG_LEVEL: &str = "logging/setLevel";
 pub const READ: &str = "resources/read";
 pub const CALL_TOOL: &str = "tools/call";
 pub const GET_PROMPT: &str = "prompts/get";
@@ -42,29 +44,55 @@ pub fn raw(value: &(impl Serialize + ?Sized)) -> Box<RawValue> {
     to_raw_value(value).expect("our values have string keys")
 }
 
-/// Who we are and what we can do.
+/// Who we are, what we can do, and which log messages we want.
 #[derive(Clone)]
 pub struct Identity {
     info: Box<RawValue>,
     capabilities: Box<RawValue>,
+    capabilities_with_tasks: Box<RawValue>,
+    log_level: Option<Level>,
     /// The `_meta` of a request that adds nothing to it.
     meta: Box<RawValue>,
 }
 
 impl Identity {
     pub fn new(name: &str, version: &str, capabilities: &Object) -> Self {
-        let (info, capabilities) = (raw(&json!({ "name": name, "version": version })), raw(capabilities));
-        let mut identity = Self { info, capabilities, meta: Box::default() };
-        identity.meta = identity.meta_with(Members::new());
-        identity
+        let extensions = capabilities.get("extensions").and_then(|declared| object(declared.get(), "").ok());
+        let mut extensions = extensions.unwrap_or_default();
+        extensions.entry(tasks::EXTENSION.into()).or_insert_with(|| raw(&Object::new()));
+        let mut with_tasks = capabilities.clone();
+        with_tasks.insert("extensions".into(), raw(&extensions));
+        let identity = Self {
+            info: raw(&json!({ "name": name, "version": version })),
+            capabilities: raw(capabilities),
+            capabilities_with_tasks: raw(&with_tasks),
+            log_level: None,
+            meta: Box::default(),
+        };
+        identity.with_log_level(None)
     }
 
-    fn meta_with(&self, others: Members<'_>) -> Box<RawValue> {
-        let revision = raw(MODERN);
+    /// A modern server sends no log messages for a request that names no level.
+    pub fn with_log_level(mut self, log_level: Option<Level>) -> Self {
+        self.log_level = log_level;
+        self.meta = self.meta_with(Members::new(), false);
+        self
+    }
+
+    pub fn log_level(&self) -> Option<Level> {
+        self.log_level
+    }
+
+    fn meta_with(&self, others: Members<'_>, declares_tasks: bool) -> Box<RawValue> {
+        let (revision, log_level) = (raw(MODERN), self.log_level.map(|level| raw(level.name())));
+        let capabilities = if declares_tasks { &self.capabilities_with_tasks } else { &self.capabilities };
         let mut meta: Members<'_> = others;
         meta.insert("io.modelcontextprotocol/protocolVersion", &revision);
         meta.insert("io.modelcontextprotocol/clientInfo", &self.info);
-        meta.insert("io.modelcontextprotocol/clientCapabilities", &self.capabilities);
+        meta.insert("io.modelcontextprotocol/clientCapabilities", capabilities);
+        if let Some(log_level) = &log_level {
+            meta.entry("io.modelcontextprotocol/logLevel").or_insert(log_level);
+        }
         raw(&meta)
     }
 }
@@ -92,17 +120,23 @@ pub struct Request {
     /// `Mcp-Param-*` names and values.
     pub headers: Vec<(String, String)>,
     pub wants_progress: bool,
+    /// Its client capabilities name the tasks extension, whether or not the host's do.
+    pub declares_tasks: bool,
+    /// The host's name for the call that it is a part of, or 0.
+    pub tag: u64,
     /// It only asks how the server is. So it waits for no other request, and a 401 is its result.
     pub is_probe: bool,
 }
 
 impl Request {
     pub fn new(method: impl Into<Cow<'static, str>>) -> Self {
-        let (params, meta) = (Object::new(), Object::new());
+        let method = method.into();
         Self {
-            method: method.into(),
-            params,
-            meta,
+            declares_tasks: matches!(&*method, tasks::GET | tasks::UPDATE | tasks::CANCEL),
+            tag: 0,
+            method,
+            params: Object::new(),
+            meta: Object::new(),
             listen: None,
             headers: Vec::new(),
             wants_progress: false,
@@ -120,7 +154,7 @@ impl Request {
     }
 
     pub fn listen(filter: Arc<Filter>, if_legacy: IfLegacy) -> Self {
-        Self { listen: Some((filter, if_legacy)), ..Self::new(LISTEN) }
+        Self { declares_tasks: !filter.task_ids.is_empty(), listen: Some((filter, if_legacy)), ..Self::new(LISTEN) }
     }
 
     pub fn initialize(identity: &Identity, revision: &str) -> Self {
@@ -174,11 +208,12 @@ impl Request {
         Ok(Self { params, meta: meta.unwrap_or_default(), ..Self::new(method.to_owned()) })
     }
 
-    /// The tool, prompt or resource that the request is about.
+    /// The tool, prompt, resource or task that the request is about.
     pub fn subject(&self) -> Option<String> {
         let member = match &*self.method {
             READ => "uri",
             CALL_TOOL | GET_PROMPT => "name",
+            tasks::GET | tasks::UPDATE | tasks::CANCEL => "taskId",
             _ => return None,
         };
         serde_json::from_str(self.params.get(member)?.get()).ok()
@@ -187,6 +222,7 @@ impl Request {
     /// Whether sending it a second time can have no effect.
     pub fn is_idempotent(&self) -> bool {
         matches!(&*self.method, LISTEN | DISCOVER | INITIALIZE | PING | SUBSCRIBE | UNSUBSCRIBE | READ | COMPLETE)
+            || matches!(&*self.method, SET_LOG_LEVEL | tasks::GET)
             || Listing::of_method(&self.method).is_some()
     }
 
@@ -210,10 +246,12 @@ impl Request {
         let token = self.wants_progress.then(|| raw(&id));
         let mut meta = members(&self.meta);
         meta.extend(token.as_deref().map(|token| ("progressToken", token)));
-        let own_meta = (!meta.is_empty()).then(|| match identity {
-            Some(identity) => identity.meta_with(meta),
-            None => raw(&meta),
-        });
+        let own_meta = match identity {
+            Some(identity) if self.declares_tasks => Some(identity.meta_with(meta, true)),
+            _ if meta.is_empty() => None,
+            Some(identity) => Some(identity.meta_with(meta, false)),
+            None => Some(raw(&meta)),
+        };
         let meta = own_meta.as_deref().or(identity.map(|identity| &*identity.meta));
         let notifications = self.listen.as_ref().map(|(filter, _)| notifications(filter));
 
@@ -230,6 +268,9 @@ fn notifications(filter: &Filter) -> Box<RawValue> {
     if filter.has_uris() {
         let uris: Vec<&str> = filter.uris().map(|uri| &**uri).collect();
         members.insert("resourceSubscriptions".into(), raw(&uris));
+    }
+    if !filter.task_ids.is_empty() {
+        members.insert("taskIds".into(), raw(&filter.task_ids));
     }
     raw(&members)
 }

@@ -5,7 +5,7 @@
 //! call, gets a remedy only if the server provably did not act on it.
 
 use super::era::Era;
-use super::{Error, code};
+use super::{Error, code, tasks};
 
 /// An error, and how far its request got.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +72,8 @@ pub enum Remedy {
     NewHandshake,
     /// Listing the tools, which tells what arguments travel as headers.
     ListTools,
+    /// Declaring the tasks extension, which the server needs for this request.
+    DeclareTasks,
     /// Nothing: the cause may have passed.
     Repeat,
 }
@@ -104,6 +106,7 @@ impl Resends {
                 code::UNSUPPORTED_VERSION => Remedy::NewHandshake,
                 _ if failure.ends_session() => Remedy::NewHandshake,
                 code::HEADER_MISMATCH => Remedy::ListTools,
+                code::MISSING_CAPABILITY if tasks::is_required_by(error) => Remedy::DeclareTasks,
                 _ => return None,
             },
             _ => return None,

@@ -51,9 +51,26 @@ pub struct InputRequest {
     pub params: Option<Box<RawValue>>,
 }
 
+/// A result by its `resultType`. In all but `Complete`, the `ServerResult` has only its JSON.
 pub enum Parsed {
     Complete(ServerResult),
-    InputRequired { requests: BTreeMap<String, InputRequest>, state: Option<Box<RawValue>> },
+    InputRequired { requests: BTreeMap<String, InputRequest>, state: Option<Box<RawValue>>, result: ServerResult },
+    Other { result_type: String, result: ServerResult },
+}
+
+impl Parsed {
+    pub fn into_complete(self) -> Result<ServerResult> {
+        match self {
+            Self::Complete(result) => Ok(result),
+            Self::InputRequired { .. } => Err(malformed("it asks for input where no more can be given")),
+            Self::Other { result_type, .. } => Err(malformed(format!("its resultType `{result_type}` is unknown"))),
+        }
+    }
+
+    pub fn into_any(self) -> ServerResult {
+        let (Self::Complete(result) | Self::InputRequired { result, .. } | Self::Other { result, .. }) = self;
+        result
+    }
 }
 
 /// The members of all the results that we know. Each is parsed further only for the method it belongs to.
@@ -179,11 +196,10 @@ pub fn parse(method: &str, RawResult { mut json, as_read }: RawResult) -> Result
             None => Parsed::Complete(ServerResult::default()),
         },
     };
-    if let Parsed::Complete(answer) = &mut parsed {
-        json.reserve_exact(1);
-        json.push('\0');
-        answer.json = json;
-    }
+    let (Parsed::Complete(result) | Parsed::InputRequired { result, .. } | Parsed::Other { result, .. }) = &mut parsed;
+    json.reserve_exact(1);
+    json.push('\0');
+    result.json = json;
     Ok(parsed)
 }
 
@@ -197,8 +213,9 @@ fn interpret<'a, Contents: Deserialize<'a>>(
         Some("input_required") => Ok(Parsed::InputRequired {
             requests: members.input_requests.unwrap_or_default(),
             state: members.request_state,
+            result: ServerResult::default(),
         }),
-        Some(other) => Err(malformed(format!("its resultType `{}` is unknown", excerpt(other)))),
+        Some(other) => Ok(Parsed::Other { result_type: excerpt(other), result: ServerResult::default() }),
     }
 }
 

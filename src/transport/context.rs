@@ -9,16 +9,10 @@ use tokio::sync::mpsc;
 use tokio::time::Instant;
 
 use crate::protocol::era::Era;
+pub use crate::protocol::logging::Level;
+use crate::protocol::logging::LogMessage;
 use crate::protocol::request::Identity;
 use crate::protocol::{Error, Result, Secrets};
-
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Level {
-    Error,
-    Warn,
-    Info,
-    Debug,
-}
 
 /// What the library asks of its host.
 pub trait Host {
@@ -28,8 +22,8 @@ pub trait Host {
     /// An empty answer means "go on without a token".
     fn ask_token(&self, challenge: Option<String>) -> LocalBoxFuture<'static, Result<String>>;
     fn takes_input(&self) -> bool;
-    /// The answer is a JSON object.
-    fn ask_input(&self, method: String, params: String) -> LocalBoxFuture<'static, Result<String>>;
+    /// `tag` is that of the call which the request belongs to, or 0. The answer is a JSON object.
+    fn ask_input(&self, method: String, params: String, tag: u64) -> LocalBoxFuture<'static, Result<String>>;
 }
 
 pub struct Settings {
@@ -72,6 +66,13 @@ impl Context {
     pub fn log(&self, level: Level, line: fmt::Arguments<'_>) {
         if self.host.logs(level) {
             self.host.log(level, self.secrets.borrow().hide(&line.to_string()));
+        }
+    }
+
+    /// Each line has the prefix, so that none can pass for the library's own.
+    pub fn log_from_server(&self, message: &LogMessage) {
+        for line in message.text.split(['\r', '\n']).filter(|line| !line.trim().is_empty()) {
+            self.log(message.level, format_args!("server: {line}"));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use crate::protocol::message::{Message, Progress, Was, our_id};
+use crate::protocol::message::{Message, Progress, PushedTask, Was, our_id};
 use crate::protocol::request::Request;
 use crate::protocol::resend::{Remedy, Resends};
 use crate::protocol::server_result::RawResult;
@@ -18,6 +18,7 @@ pub enum Notice<'a> {
     /// A legacy server's stream goes on, but a change may have been missed.
     Gap,
     Progress(Progress),
+    Task(PushedTask),
 }
 
 /// Called straight from the reader, so that an event crosses no channel on the way to its queue.
@@ -51,6 +52,7 @@ impl Exchange {
                 self.notify(Notice::Acknowledged { id: self.id, honored: *honored })
             }
             Message::Progress { progress, .. } => self.notify(Notice::Progress(progress)),
+            Message::Task { task, .. } => self.notify(Notice::Task(task)),
             Message::Cancelled { id } if our_id(&id) == self.id => {
                 let cancelled = Error::new(Status::Closed, "the server cancelled the request");
                 return Some(Err(cancelled.with_fate(Fate::Refused { under_our_id: true, in_session: false })));

@@ -6,10 +6,10 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use foldhash::HashMap;
-use tokio::sync::oneshot;
+use tokio::sync::{oneshot, watch};
 
 use super::exchange::{Attempt, Exchange, Notice, Sink};
-use super::legacy::Inbox;
+use super::legacy::{Inbox, Origin};
 use crate::protocol::message::{Message, Was, our_id};
 use crate::protocol::request::Request;
 use crate::protocol::server_result::RawResult;
@@ -28,6 +28,10 @@ pub struct Router {
 struct Route {
     exchange: Exchange,
     end: oneshot::Sender<Ending>,
+    tag: u64,
+    may_have_effect: bool,
+    /// Made once a legacy server has asked something on behalf of this request. See `Origin`.
+    has_result: Option<watch::Sender<bool>>,
 }
 
 /// A request that the router knows. Dropping it makes the router forget the request.
@@ -40,7 +44,9 @@ pub struct Pending<'a> {
 impl Router {
     pub fn register(&self, id: u64, request: &Request, sink: Option<&Sink>) -> Pending<'_> {
         let (end, ending) = oneshot::channel();
-        self.routes.borrow_mut().insert(id, Route { exchange: Exchange::new(id, request, sink), end });
+        let (exchange, may_have_effect) = (Exchange::new(id, request, sink), !request.is_idempotent());
+        let route = Route { exchange, end, tag: request.tag, may_have_effect, has_result: None };
+        self.routes.borrow_mut().insert(id, route);
         Pending { router: self, id, ending }
     }
 
@@ -48,7 +54,7 @@ impl Router {
     #[inline]
     pub fn route(&self, message: Message<'_>, carrier: Option<u64>) {
         let message = match &*self.inbox.borrow() {
-            Some(inbox) => inbox.offer(message),
+            Some(inbox) => inbox.offer(message, |method| self.origin_of(method, carrier)),
             None => Some(message),
         };
         let Some(message) = message else { return };
@@ -61,7 +67,16 @@ impl Router {
                 }
                 None
             }
-            Message::Changed { subscription, .. } | Message::Acknowledged { subscription, .. } => *subscription,
+            // Each stream looks for its own task's id.
+            Message::Task { subscription: None, task } => {
+                for route in routes.values().filter(|route| route.exchange.is_listen) {
+                    route.exchange.notify(Notice::Task(task.clone()));
+                }
+                None
+            }
+            Message::Changed { subscription, .. }
+            | Message::Acknowledged { subscription, .. }
+            | Message::Task { subscription, .. } => *subscription,
             Message::Progress { token, .. } => Some(*token),
             Message::Cancelled { id } => Some(our_id(id)),
             Message::Response { id: Some(id @ 1..), .. } if carrier.is_none() || routes.contains_key(id) => Some(*id),
@@ -73,14 +88,32 @@ impl Router {
                 drop(routes);
                 return self.fail_those_touched(*was, error);
             }
-            Message::Request { .. } => None,
+            Message::Request { .. } | Message::Log(_) => None,
         };
         let Some(id) = id else { return };
         if let Some(result) = routes.get_mut(&id).and_then(|route| route.exchange.receive(message))
             && let Some(route) = routes.remove(&id)
         {
+            if let Some(has_result) = &route.has_result {
+                has_result.send_replace(result.is_ok());
+            }
             let _ = route.end.send(result.map_err(Box::new));
         }
+    }
+
+    /// The request of ours on whose behalf a legacy server asks something. Nothing in its message says so. It is the one
+    /// whose stream the message came on, or else the only open call. Servers ask for the roots on their own behalf.
+    fn origin_of(&self, method: &str, carrier: Option<u64>) -> Option<Origin> {
+        let mut routes = self.routes.borrow_mut();
+        let route = match carrier {
+            Some(id) => routes.get_mut(&id)?,
+            None if method == "roots/list" => return None,
+            None => {
+                let mut calls = routes.values_mut().filter(|route| route.may_have_effect);
+                calls.next().filter(|_| calls.next().is_none())?
+            }
+        };
+        Some(Origin { tag: route.tag, has_result: route.has_result.get_or_insert_default().subscribe() })
     }
 
     fn fail_those_touched(&self, was: Was, error: &Error) {

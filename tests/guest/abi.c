@@ -34,8 +34,8 @@ TEST(struct_layouts_are_pinned) {
   LAYOUT(mcp_result, 56, AT(items, 0, 8), AT(count, 8, 8), AT(is_error, 16, 1), AT(server, 24, 8),
          AT(structured_json, 32, 8), AT(total, 40, 8), AT(has_more, 48, 1));
   LAYOUT(mcp_cancel, 8, AT(id, 0, 8));
-  LAYOUT(mcp_call_options, 40, AT(size, 0, 8), AT(timeout_ms, 8, 4), AT(bypass_cache, 12, 1), AT(on_progress, 16, 8),
-         AT(progress_user, 24, 8), AT(cancel, 32, 8));
+  LAYOUT(mcp_call_options, 64, AT(size, 0, 8), AT(timeout_ms, 8, 4), AT(bypass_cache, 12, 1), AT(on_progress, 16, 8),
+         AT(progress_user, 24, 8), AT(cancel, 32, 8), AT(on_task, 40, 8), AT(task_user, 48, 8), AT(tag, 56, 8));
   LAYOUT(mcp_filter, 24, AT(tools_list_changed, 0, 1), AT(prompts_list_changed, 1, 1), AT(resources_list_changed, 2, 1),
          AT(uris, 8, 8), AT(uri_count, 16, 8));
   LAYOUT(mcp_event, 40, AT(kind, 0, 4), AT(uri, 8, 8), AT(resync, 16, 1), AT(result, 24, 8), AT(error, 32, 8));

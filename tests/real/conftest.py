@@ -9,7 +9,7 @@ from support.deployments import OverHttp, OverStdio
 
 @pytest.fixture
 def deploy(tmp_path):
-    """Starts a server, given as "NAME MODE". The modes are stdio, http, and over HTTP also stateless and sse."""
+    """Starts a server, given as "NAME MODE". The modes are stdio, http, or a flag of the server's, such as sse."""
     with contextlib.ExitStack() as stack:
 
         def start(description):

@@ -56,20 +56,16 @@ def test_a_real_older_server_gets_the_users_refusal(real):
         ({}, {}),
         ({"on_input": agree}, {"elicitation": {}}),
         ({"on_input": agree, "capabilities_json": {"roots": {}}}, {"roots": {}}),
+        ({"capabilities_json": {"extensions": {"com.example/ui": {}}}}, {"extensions": {"com.example/ui": {}}}),
     ],
-    ids=["no callback", "a callback", "a callback for roots"],
+    ids=["no callback", "a callback", "a callback for roots", "an extension without a callback"],
 )
-def test_a_capability_is_declared_only_with_a_callback(scripted, options, declared):
+def test_the_hosts_capabilities_are_declared_and_else_elicitation_if_it_has_a_callback(scripted, options, declared):
     current, older = scripted("http"), scripted("http", revision=OLDER)
     for server in (current, older):
         server.client(**options).list_tools()
     assert current.expect("tools/list").params["_meta"][META + "clientCapabilities"] == declared
     assert older.expect("initialize").params["capabilities"] == declared
-
-
-def test_capabilities_without_a_callback_are_a_mistake(http_server):
-    with fails(Status.INVALID, "on_input"):
-        http_server.client(capabilities_json={"elicitation": {}})
 
 
 def test_the_retry_has_a_new_id_the_same_arguments_the_state_and_every_answer(server):

@@ -105,6 +105,14 @@ class Reply:
     def fail(self, reason=None):
         call(lib.mcp_reply_fail, self.handle, c_text(reason))
 
+    @property
+    def tag(self):
+        return lib.mcp_reply_tag(self.handle)
+
+    def on_end(self, function):
+        """Calls `function` with whether the question was withdrawn."""
+        call(lib.mcp_reply_on_end, self.handle, callback("mcp_reply_end_fn", function), NULL)
+
 
 class Subscription:
     """A subscription or a watch."""
@@ -174,6 +182,8 @@ def _call_options(arena, options):
         options["cancel"] = options["cancel"].handle
     if on_progress := options.get("on_progress"):
         options["on_progress"] = callback("mcp_progress_fn", lambda *a: on_progress(*a[:2], text_of(a[2])))
+    if on_task := options.get("on_task"):
+        options["on_task"] = callback("mcp_task_fn", lambda *texts: on_task(*map(text_of, texts)))
     return arena.options("mcp_call_options", options)
 
 
@@ -192,6 +202,9 @@ class _Calls:
 
     def call_tool(self, name, arguments=None, **options):
         return self._request("mcp_call_tool", name, arguments, **options)
+
+    def task_wait(self, task_id, **options):
+        return self._request("mcp_task_wait", task_id, **options)
 
     def get_prompt(self, name, arguments=None, **options):
         return self._request("mcp_get_prompt", name, arguments, **options)

@@ -40,7 +40,7 @@ impl Host for Silent {
         false
     }
 
-    fn ask_input(&self, _: String, _: String) -> LocalBoxFuture<'static, Result<String>> {
+    fn ask_input(&self, _: String, _: String, _: u64) -> LocalBoxFuture<'static, Result<String>> {
         unreachable!()
     }
 }

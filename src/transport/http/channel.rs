@@ -178,7 +178,7 @@ impl Shared {
     fn end(&self, cause: Error) {
         let cause = self.ending.borrow_mut().get_or_insert(cause).clone();
         self.stream.send_replace(Stream::Absent);
-        self.inbox.report_loss(&cause);
+        self.inbox.report_end(&cause);
     }
 
     async fn call(self: &Rc<Self>, request: &Request, sink: Option<&Sink>) -> Attempt {

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::protocol::request::Request;
+use crate::protocol::tasks;
 use crate::transport::Context;
 
 const REQUESTS: usize = 256;
@@ -41,6 +42,9 @@ impl Limit {
     pub async fn permit_for(&self, request: &Request, context: &Context) -> Permit {
         if request.listen.is_some() || request.is_probe || request.is_handshake() {
             return Permit::default();
+        }
+        if request.method == tasks::CANCEL {
+            return self.permit_for_cancellation().await;
         }
         // The calls in flight may all wait for the host's replies, and the host may need a request to give one.
         if Rc::strong_count(&self.extra) <= context.open_questions.get() {

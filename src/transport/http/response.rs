@@ -159,9 +159,13 @@ impl Response {
         }
         let chunk = self.next_chunk().await?;
         let mut had_message = false;
+        let context = Rc::clone(&self.context);
         let deliver = &mut |message: Message<'_>| {
             had_message = true;
-            deliver(message);
+            match message {
+                Message::Log(log) => context.log_from_server(&log),
+                _ => deliver(message),
+            }
         };
         self.decode(chunk, deliver).await?;
         let now = Instant::now();

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::questions::Questions;
+use super::questions::{Origin, Questions};
 use super::subscribers::Subscribers;
 use crate::protocol::Error;
 use crate::protocol::message::{Message, Was};
@@ -18,11 +18,18 @@ impl Inbox {
         Rc::new(Self { subscribers: Subscribers::default(), questions: Questions::new(context) })
     }
 
-    /// Gives the message back if it concerns a request of ours.
-    pub fn offer<'a>(&self, message: Message<'a>) -> Option<Message<'a>> {
+    /// Gives the message back if it concerns a request of ours. `origin_of` takes the method of a request of the server's.
+    pub fn offer<'a>(
+        &self,
+        message: Message<'a>,
+        origin_of: impl FnOnce(&str) -> Option<Origin>,
+    ) -> Option<Message<'a>> {
         match message {
             Message::Changed { item, .. } => self.subscribers.notify(item.borrowed()),
-            Message::Request { id, method, params } => self.questions.answer(id, method, params),
+            Message::Request { id, method, params } => {
+                let origin = origin_of(&method);
+                self.questions.answer(id, method, params, origin);
+            }
             Message::Cancelled { id } => self.questions.withdraw(&id),
             Message::Unreadable { was: Was::Event(_), .. } => self.report_gap(),
             Message::Unreadable { was: Was::Unknown, .. } => {
@@ -42,5 +49,11 @@ impl Inbox {
     /// No more notifications will come, so every listen ends.
     pub fn report_loss(&self, cause: &Error) {
         self.subscribers.end_all(cause);
+    }
+
+    /// The session has ended, so the server takes no more answers either.
+    pub fn report_end(&self, cause: &Error) {
+        self.report_loss(cause);
+        self.questions.withdraw_all();
     }
 }

@@ -11,4 +11,5 @@ mod subscribers;
 
 pub use self::channel::Channel;
 pub use self::inbox::Inbox;
+pub use self::questions::Origin;
 pub use self::session::Session;

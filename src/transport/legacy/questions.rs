@@ -5,9 +5,10 @@ use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 use std::time::Duration;
 
+use futures_util::future::pending;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tokio::sync::Mutex;
+use tokio::sync::{Mutex, watch};
 use tokio::time::timeout;
 
 use super::channel::Channel;
@@ -20,6 +21,13 @@ use crate::transport::context::{Context, Level};
 /// A server that asks faster than it takes responses cannot grow the host.
 const MOST_OPEN: usize = 256;
 const SEND_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// The request of ours that a question belongs to.
+pub struct Origin {
+    pub tag: u64,
+    /// The channel closes when that request ends.
+    pub has_result: watch::Receiver<bool>,
+}
 
 pub struct Questions {
     context: Rc<Context>,
@@ -36,13 +44,13 @@ impl Questions {
     }
 
     /// The id and the params are JSON.
-    pub fn answer(self: &Rc<Self>, id: String, method: String, params: String) {
+    pub fn answer(self: &Rc<Self>, id: String, method: String, params: String, origin: Option<Origin>) {
         if self.answering.borrow().len() >= MOST_OPEN {
             return self.context.log(Level::Warn, format_args!("the server has over {MOST_OPEN} requests open"));
         }
         let (this, key_of_id) = (Rc::clone(self), key(&id));
         let answering = Task::spawn(async move {
-            let response = request::response(&id, this.result_for(method, params).await);
+            let response = request::response(&id, this.result_for(method, params, origin).await);
             let _turn = this.sending.lock().await;
             if let Some(channel) = this.channel.get().and_then(Weak::upgrade) {
                 let _ = timeout(SEND_TIMEOUT, channel.send(response)).await;
@@ -52,7 +60,12 @@ impl Questions {
         self.answering.borrow_mut().insert(key_of_id, answering);
     }
 
-    async fn result_for(&self, method: String, params: String) -> Result<Box<RawValue>, (i32, &'static str)> {
+    async fn result_for(
+        &self,
+        method: String,
+        params: String,
+        origin: Option<Origin>,
+    ) -> Result<Box<RawValue>, (i32, &'static str)> {
         let Context { host, open_questions, .. } = &*self.context;
         if method == PING {
             return Ok(raw(&Object::new()));
@@ -62,8 +75,11 @@ impl Questions {
         }
         open_questions.update(|open| open + 1);
         let _closed = OnDrop::new(|| open_questions.update(|open| open - 1));
-        let reply = host.ask_input(method, params).await.ok().and_then(|json| RawValue::from_string(json).ok());
-        reply.ok_or((code::INTERNAL, "the host gave no answer"))
+        let reply = tokio::select! {
+            reply = host.ask_input(method, params, origin.as_ref().map_or(0, |origin| origin.tag)) => reply,
+            () = failure_of(origin) => return Err((code::INTERNAL, "the request that this belongs to has ended")),
+        };
+        reply.ok().and_then(|json| RawValue::from_string(json).ok()).ok_or((code::INTERNAL, "the host gave no answer"))
     }
 
     pub fn withdraw(&self, id: &str) {
@@ -74,6 +90,17 @@ impl Questions {
     pub fn withdraw_all(&self) {
         self.answering.take();
     }
+}
+
+/// Returns once the request has failed or been cancelled. Servers seldom withdraw their question then. After a result
+/// they may still want the answer, as a task of 2025-11-25 does.
+async fn failure_of(origin: Option<Origin>) {
+    if let Some(mut origin) = origin
+        && origin.has_result.wait_for(|has_result| *has_result).await.is_err()
+    {
+        return;
+    }
+    pending().await
 }
 
 /// The same text for `1` and `1.0`, or `"a"` and `"\u0061"`, but not for `1` and `"1"`.

@@ -12,7 +12,7 @@ use super::channel::Channel;
 use super::inbox::Inbox;
 use super::subscribers::Topic;
 use crate::protocol::era::{Era, InitializeResult, LEGACY, MODERN};
-use crate::protocol::request::{self, DISCOVER, IfLegacy, PING, Request, SUBSCRIBE, UNSUBSCRIBE};
+use crate::protocol::request::{self, DISCOVER, IfLegacy, PING, Request, SET_LOG_LEVEL, SUBSCRIBE, UNSUBSCRIBE};
 use crate::protocol::{Error, Failure, Fate, Filter, Item, Listing, Status, Text, code};
 use crate::sync::OnDrop;
 use crate::task::Task;
@@ -24,9 +24,10 @@ const REQUESTS_IN_FLIGHT: usize = 32;
 const SUBSCRIBE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long a listen waits for the stream of notifications. Without it, nothing is honored.
 const LISTEN_PATIENCE: Duration = Duration::from_secs(3);
-/// How long a tool call waits for that stream, on which a request for input may come. fastapi-mcp 0.4.0 never opens it.
+/// How long a tool call waits for that stream, on which a request for input or a log message may come.
+/// fastapi-mcp 0.4.0 never opens it.
 const CALL_PATIENCE: Duration = Duration::from_millis(250);
-/// How long the server may take to accept `notifications/initialized`.
+/// How long the server may take to accept `notifications/initialized`, and then the log level.
 const INITIALIZED_TIMEOUT: Duration = Duration::from_secs(3);
 
 pub struct Session {
@@ -34,6 +35,8 @@ pub struct Session {
     channel: Rc<dyn Channel>,
     inbox: Rc<Inbox>,
     server: InitializeResult,
+    /// Whether the host has a use for what the server sends unasked, even with no listen.
+    wants_stream: bool,
     subscribing: Semaphore,
     unwanted: mpsc::UnboundedSender<Rc<Topic>>,
     _unsubscribing: Task,
@@ -68,8 +71,15 @@ impl Session {
         if let Ok(Err(failure @ Failure { fate: Fate::NotSent, .. })) = accepted {
             return Err(failure);
         }
-        if context.host.takes_input() {
+        let log_level = context.settings.identity.log_level().filter(|_| server.logs());
+        let wants_stream = context.host.takes_input() || log_level.is_some();
+        if wants_stream {
             channel.open_stream(Duration::ZERO).await;
+        }
+        if let Some(level) = log_level {
+            // If the server refuses, it sends what it likes, and the host's log leaves out what is below its level.
+            let request = Request::new(SET_LOG_LEVEL).with("level", level.name());
+            let _ = timeout(INITIALIZED_TIMEOUT, channel.call(&request, None)).await;
         }
         abandoned.disarm();
 
@@ -81,6 +91,7 @@ impl Session {
             channel,
             inbox,
             server,
+            wants_stream,
             unwanted,
         }))
     }
@@ -127,7 +138,7 @@ impl Session {
             _ if request.method == DISCOVER && request.is_probe => self.channel.call(&Request::probe(PING), None).await,
             _ if request.method == DISCOVER => Ok(self.server.json.clone().into()),
             _ => {
-                if self.context.host.takes_input() && !request.is_idempotent() {
+                if self.wants_stream && !request.is_idempotent() {
                     self.channel.open_stream(CALL_PATIENCE).await;
                 }
                 self.channel.call(request, sink).await

@@ -65,7 +65,7 @@ impl Pipe {
         self.retire();
         let cause = self.cause_of_death.borrow_mut().get_or_insert(cause).clone();
         if let Some(inbox) = &*self.router.inbox.borrow() {
-            inbox.report_loss(&cause);
+            inbox.report_end(&cause);
         }
         self.router.fail_all(&cause.with_fate(Fate::Unanswered));
     }
@@ -128,6 +128,7 @@ impl Pipe {
         match &message {
             Message::Unreadable { was: Was::Noise, .. } => return,
             Message::Unreadable { error, .. } => self.context.log(Level::Warn, format_args!("{error}")),
+            Message::Log(log) => return self.context.log_from_server(log),
             _ => self.has_answered.set(true),
         }
         self.router.route(message, None);

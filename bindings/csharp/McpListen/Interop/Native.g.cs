@@ -187,6 +187,9 @@ namespace McpListen.Interop
             internal byte has_more;
         }
 
+        [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
+        internal delegate void mcp_reply_end_fn(void* @user, byte @withdrawn);
+
         [StructLayout(LayoutKind.Sequential)]
         internal struct mcp_cancel
         {
@@ -195,6 +198,9 @@ namespace McpListen.Interop
 
         [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
         internal delegate void mcp_progress_fn(void* @user, double @progress, double @total, byte* @message);
+
+        [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
+        internal delegate void mcp_task_fn(void* @user, byte* @task_id, byte* @status, byte* @message);
 
         [StructLayout(LayoutKind.Sequential)]
         internal struct mcp_call_options
@@ -205,6 +211,9 @@ namespace McpListen.Interop
             internal IntPtr on_progress;
             internal void* progress_user;
             internal mcp_cancel cancel;
+            internal IntPtr on_task;
+            internal void* task_user;
+            internal ulong tag;
         }
 
         [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
@@ -297,6 +306,12 @@ namespace McpListen.Interop
         internal static extern mcp_status mcp_reply_fail(mcp_reply @reply, byte* @reason, mcp_error** @err);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern ulong mcp_reply_tag(mcp_reply @reply);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_reply_on_end(mcp_reply @reply, mcp_reply_end_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         internal static extern byte* mcp_result_json(mcp_result* @result);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
@@ -367,6 +382,12 @@ namespace McpListen.Interop
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         internal static extern mcp_status mcp_request_cb(mcp_client @client, byte* @method, byte* @params_json, mcp_call_options* @options, mcp_result_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_task_wait(mcp_client @client, byte* @task_id, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_task_wait_cb(mcp_client @client, byte* @task_id, mcp_call_options* @options, mcp_result_fn @callback, void* @user, mcp_error** @err);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         internal static extern mcp_status mcp_complete(mcp_client @client, mcp_ref @kind, byte* @name, byte* @argument, byte* @value, byte* @arguments_json, mcp_call_options* @options, mcp_result** @out, mcp_error** @err);

@@ -1,0 +1,26 @@
+//! What a call of the host's brings to each request that is made for it.
+
+use std::rc::Rc;
+
+use crate::protocol::message::Progress;
+use crate::protocol::tasks::TaskStatus;
+use crate::transport::{Notice, Sink};
+
+/// `false` if the call has ended meanwhile, so that the host will never hear of it.
+pub type TaskSink = Box<dyn Fn(TaskStatus) -> bool>;
+
+/// The library's own requests, such as a watch's, have none.
+pub struct Caller {
+    /// The host's name for the call, which its requests for input carry.
+    pub tag: u64,
+    pub progress: Option<Sink>,
+    pub on_task: Option<TaskSink>,
+}
+
+pub fn progress_sink(on_progress: impl Fn(Progress) + 'static) -> Sink {
+    Rc::new(move |notice| {
+        if let Notice::Progress(progress) = notice {
+            on_progress(progress);
+        }
+    })
+}
