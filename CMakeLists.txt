@@ -1,4 +1,5 @@
 # For FetchContent and add_subdirectory: builds the library with cargo, and defines the installed package's targets.
+# Corrosion is not used: users would have to fetch it, and its targets would differ from those of find_package.
 cmake_minimum_required(VERSION 3.18)
 project(mcp_listen LANGUAGES C)
 
@@ -22,12 +23,14 @@ if(MCP_LISTEN_RUST_TARGET)
 endif()
 
 set(static "${built}/${CMAKE_STATIC_LIBRARY_PREFIX}mcp_listen${CMAKE_STATIC_LIBRARY_SUFFIX}")
+set(implib "")
 if(WIN32)
   set(shared "${built}/mcp_listen.dll")
   set(implib "${built}/${CMAKE_STATIC_LIBRARY_PREFIX}mcp_listen.dll${CMAKE_STATIC_LIBRARY_SUFFIX}")
+elseif(APPLE)
+  set(shared "${built}/libmcp_listen.0.dylib")
 else()
-  set(shared "${built}/libmcp_listen${CMAKE_SHARED_LIBRARY_SUFFIX}")
-  set(implib "")
+  set(shared "${built}/libmcp_listen.so.0")
 endif()
 
 # It runs on every build: cargo knows best what is out of date.

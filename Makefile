@@ -13,10 +13,11 @@ C_LIBS := -L$(LIB_DIR) -Wl,-rpath,$(LIB_DIR) -lmcp_listen -pthread
 lib:
 	$(CARGO) build --release --locked
 
-include $(sort $(wildcard mk/*.mk))
+include mk/libraries.mk
+include $(filter-out mk/libraries.mk,$(sort $(wildcard mk/*.mk)))
 
 # What several suites share. Some of them run a make of their own, so with --jobs this is made first.
-fixtures: stage servers $(VENV_READY) $(ZIG_READY) $(CPP_BUILD)/mirror
+fixtures: stage servers $(VENV_READY) $(ZIG_READY) $(C_ARCHIVES) $(CPP_BUILD)/mirror
 
 # The longest suites start first.
 test: test-abi test-packaging test-windows test-sanitizers $(TESTS)

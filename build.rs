@@ -1,27 +1,31 @@
-//! Linker flags for the shared library.
+//! How the shared library is linked. `make install` and every package ship the file that cargo links, so this is the
+//! only place that says so.
 
 use std::env;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
-const LAYOUT: &str = "packaging/layout.ld";
 /// No panic leaves the library, so it need not load libgcc_s to share an unwinder with its host.
 const OWN_UNWINDER: &str = "-Wl,--whole-archive,-lgcc_eh,--no-whole-archive";
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
-    println!("cargo::rerun-if-changed={LAYOUT}");
+    let major = variable("CARGO_PKG_VERSION_MAJOR");
     match variable("CARGO_CFG_TARGET_OS").as_str() {
         "linux" => {
-            // Our threads may outlive a plugin's dlclose, so the code must stay mapped. The soname has no version here,
-            // so that programs run straight from target/release; `make install` links the versioned one.
-            link_with("-Wl,-z,nodelete,-soname,libmcp_listen.so");
-            if variable("PROFILE") == "release" {
-                // These only save time and memory, and not every toolchain takes them.
-                let layout = format!("-T{}/{LAYOUT}", variable("CARGO_MANIFEST_DIR"));
-                [&layout, OWN_UNWINDER].into_iter().filter(|flag| linker_takes(flag)).for_each(link_with);
+            let soname = format!("libmcp_listen.so.{major}");
+            // Our threads may outlive a plugin's dlclose, so the code must stay mapped.
+            link_with(&format!("-Wl,-z,nodelete,-soname,{soname}"));
+            add_alias("libmcp_listen.so", &soname);
+            if variable("PROFILE") == "release" && linker_takes(OWN_UNWINDER) {
+                link_with(OWN_UNWINDER);
             }
         }
-        "macos" => link_with("-Wl,-install_name,@rpath/libmcp_listen.dylib"),
+        "macos" => {
+            let install_name = format!("libmcp_listen.{major}.dylib");
+            link_with(&format!("-Wl,-install_name,@rpath/{install_name}"));
+            add_alias("libmcp_listen.dylib", &install_name);
+        }
         _ => {}
     }
 }
@@ -34,7 +38,25 @@ fn link_with(flag: &str) {
     println!("cargo::rustc-link-arg-cdylib={flag}");
 }
 
-/// Links an empty library as cargo will link ours.
+/// A program looks for the library by its versioned name, which cargo does not write. With a link of that name,
+/// programs run straight from target/release.
+fn add_alias(library: &str, alias: &str) {
+    let out_dir = variable("OUT_DIR");
+    // OUT_DIR lies under the folder `build`, and the library lies beside that.
+    let Some(build) = Path::new(&out_dir).ancestors().find(|folder| folder.ends_with("build")) else { return };
+    let alias = build.with_file_name(alias);
+    #[cfg(unix)]
+    let linked = std::os::unix::fs::symlink(library, &alias);
+    #[cfg(windows)]
+    let linked = std::os::windows::fs::symlink_file(library, &alias);
+    if let Err(error) = linked
+        && !alias.is_symlink()
+    {
+        println!("cargo::warning=copy {library} to {} to run programs from there: {error}", alias.display());
+    }
+}
+
+/// Links an empty library as cargo will link ours, since not every toolchain has gcc's unwinder.
 fn linker_takes(flag: &str) -> bool {
     let mut rustc = Command::new(variable("RUSTC"));
     rustc.args(["-", "--crate-type=cdylib", "--target", &variable("TARGET"), &format!("-Clink-arg={flag}")]);

@@ -9,7 +9,7 @@ BENCH_STAGED = PKG_CONFIG_PATH=$(STAGE)/lib/pkgconfig
 
 TESTS += test-bench
 LINTS += lint-bench
-.PHONY: bench layout bench-peers bench-programs test-bench lint-bench
+.PHONY: bench bench-peers bench-programs test-bench lint-bench
 
 # $(call run_bench,ARGUMENTS) builds only the clients that the run needs. Only the tables go to stdout.
 define run_bench
@@ -27,10 +27,6 @@ bench:
 # The servers' rule installs the Python SDK, and must not run twice at once.
 test-bench: $$(SERVER_BUILDS)/python/installed
 	$(call run_bench,--smoke)
-
-# Needs valgrind. An empty script would replace the linker's own, so a failed run must not leave one.
-layout: lib bench-peers $(BENCH)/bench-c $$(VENV_READY)
-	$(BENCH_RUN).layout >$(BENCH)/layout.ld && mv $(BENCH)/layout.ld packaging
 
 bench-peers:
 	@$(CARGO) build --release $(BENCH_BUILD)

@@ -1,36 +1,44 @@
-# Other systems, from Linux: Windows under Wine, glibc 2.17, and macOS, which is only compiled.
-# The tests' files are not named test_*, so that test-abi does not wait for these builds.
+# Other systems, from Linux: Windows under Wine, Arm under QEMU, glibc 2.17, and macOS, which is only compiled.
+# The first three run what the C archives hold. The tests' files are not named test_*, so that test-abi passes them by.
 CROSS := $(CURDIR)/target/cross
-CROSS_RUST := $(MCP_LISTEN_TOOLS)/rust-cross/bin
-# Unoptimised, for a quick build. Windows' standard library is built from source, which takes RUSTC_BOOTSTRAP.
+# For linting and for macOS. Windows' standard library is built from source, which takes RUSTC_BOOTSTRAP.
 CROSS_ENV := env PATH="$(CROSS_RUST):$(ZIG_HOME)/bin:$$PATH" RUSTC_BOOTSTRAP=1 \
 	CARGO_TARGET_DIR=$(CROSS) CARGO_PROFILE_DEV_DEBUG=false CARGO_INCREMENTAL=0
-WINDOWS := x86_64-pc-windows-gnu
-MACOS := aarch64-apple-darwin
-MINGW := x86_64-w64-mingw32-gcc
-WINDOWS_BIN := $(CROSS)/$(WINDOWS)/debug
+WINDOWS := $(call rust_target,x86_64-windows)
+MACOS := $(call rust_target,aarch64-macos)
+WINDOWS_BOARD := $(CROSS)/board.exe
+WINE := $(MCP_LISTEN_TOOLS)/trixie/usr/lib/wine/wine64
 OLD_GLIBC := $(MCP_LISTEN_TOOLS)/glibc-2.17/x86_64-conda-linux-gnu/sysroot/lib64
+ARM_GLIBC := /usr/aarch64-linux-gnu
 
-TESTS += test-windows test-macos test-old-linux
+TESTS += test-windows test-arm test-macos test-old-linux
 LINTS += lint-platforms
-.PHONY: test-windows run-windows-tests windows-library test-macos test-old-linux lint-platforms
+.PHONY: test-windows run-windows-tests test-arm run-arm-tests test-macos test-old-linux lint-platforms
+
+# $(call run_on,PLATFORM,FILE)
+run_on = env INSTALLED=$(call c_tree,$(1)) PLATFORM_CC="$(call c_compiler,$(1))" \
+	$(VENV)/bin/pytest tests/platforms/$(2) $(PYTEST_ARGS)
 
 # ---- Windows ----
 
 test-windows:
-	@scripts/need $@ $(CROSS_RUST)/cargo $(MINGW) nasm go $(MCP_LISTEN_TOOLS)/trixie/usr/lib/wine/wine64 -- \
-		$(MAKE) run-windows-tests
+	@scripts/need $@ $(CROSS_RUST)/rustc $(call c_compiler,x86_64-windows) nasm go $(WINE) -- $(MAKE) run-windows-tests
 
-windows-library:
-	$(CROSS_ENV) cargo build --locked -Zbuild-std --target $(WINDOWS)
-
-$(WINDOWS_BIN)/board.exe: $(wildcard tests/servers/go/*)
+$(WINDOWS_BOARD): $(wildcard tests/servers/go/*)
 	GOOS=windows go build -C tests/servers/go -o $@ .
 	touch $@
 
 .SECONDEXPANSION:
-run-windows-tests: lib windows-library $(WINDOWS_BIN)/board.exe server-rust $$(VENV_READY)
-	WINDOWS_BIN=$(WINDOWS_BIN) $(VENV)/bin/pytest tests/platforms/windows.py $(PYTEST_ARGS)
+run-windows-tests: lib $(call c_archive,x86_64-windows) $(WINDOWS_BOARD) server-rust $$(VENV_READY)
+	WINDOWS_BOARD=$(WINDOWS_BOARD) $(call run_on,x86_64-windows,windows.py)
+
+# ---- Linux on Arm ----
+
+test-arm:
+	@scripts/need $@ $(CROSS_RUST)/rustc qemu-aarch64 $(ARM_GLIBC)/lib/ld-linux-aarch64.so.1 -- $(MAKE) run-arm-tests
+
+run-arm-tests: lib $(call c_archive,aarch64-linux) server-rust $$(VENV_READY)
+	QEMU_LD_PREFIX=$(ARM_GLIBC) $(call run_on,aarch64-linux,arm.py)
 
 # ---- macOS ----
 
@@ -44,8 +52,7 @@ test-macos: $(ZIG_READY)
 # ---- The oldest Linux ----
 
 test-old-linux: lib dist server-rust $$(VENV_READY)
-	@DIST_TREE=$(DIST_TREE) OLD_GLIBC=$(OLD_GLIBC) OLD_GLIBC_CC="$(OLD_GLIBC_CC)" \
-		scripts/need $@ $(OLD_GLIBC)/ld-2.17.so -- $(VENV)/bin/pytest tests/platforms/old_linux.py $(PYTEST_ARGS)
+	@OLD_GLIBC=$(OLD_GLIBC) scripts/need $@ $(OLD_GLIBC)/ld-2.17.so -- $(call run_on,$(HOST),old_linux.py)
 
 # No code of Windows' own depends on a feature, so it is linted without them. On that target clippy asks for
 # `const` in a thread_local! that already has it.

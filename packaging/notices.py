@@ -37,7 +37,7 @@ def main() -> None:
         for notice in notices_of(crate):
             crates_by_notice[notice].append(f"{crate['name']} {crate['version']} ({crate['license']})")
 
-    sections = ["libmcp_listen contains the crates below, and Rust's standard library (MIT OR Apache-2.0)."]
+    sections = ["libmcp_listen contains Rust's standard library (MIT OR Apache-2.0), and some or all of these crates."]
     sections += ["\n".join([RULE, *crates, RULE, "", notice]) for notice, crates in crates_by_notice.items()]
     sys.stdout.buffer.write("\n\n".join(sections).encode() + b"\n")
 

@@ -1,5 +1,6 @@
 """What `make install` and `make dist` give, used from outside the checkout."""
 
+import filecmp
 import os
 import re
 import shlex
@@ -21,7 +22,7 @@ def prefix(request, tmp_path_factory):
     if request.param == "install":
         install(f"PREFIX={first}/usr")
     else:
-        run("tar", "-xzf", os.environ["DIST"], "-C", first)
+        run("tar", "-xzf", os.environ["ARCHIVE"], "-C", first)
     [tree] = first.iterdir()
     return tree.rename(first / "moved")
 
@@ -92,8 +93,8 @@ def test_mcp_tail_finds_the_library_beside_it(prefix):
 def test_the_notices_cover_what_is_linked_and_no_more(prefix):
     docs = prefix / "share/doc/mcp_listen"
     crates = set(re.findall(r"^(\S+) \d+\.\d+\.\d+\S* \(", (docs / "THIRD-PARTY-NOTICES").read_text(), re.MULTILINE))
-    assert {"aws-lc-sys", "hyper", "rustls", "serde_json", "tokio"} <= crates
-    assert not {"cbindgen", "proptest", "syn", "windows-sys"} & crates
+    assert {"aws-lc-sys", "hyper", "rustls", "serde_json", "tokio", "windows-sys"} <= crates
+    assert not {"cbindgen", "proptest", "syn"} & crates
     assert (docs / "LICENSE-MIT").is_file() and (docs / "LICENSE-APACHE").is_file()
 
 
@@ -102,8 +103,13 @@ def test_destdir_is_put_before_the_prefix(tmp_path):
     assert (tmp_path / "a package/opt/mcp/include/mcp_listen.hpp").is_file()
 
 
+def test_the_library_that_is_installed_is_the_one_that_the_suites_test(tmp_path):
+    install(f"PREFIX={tmp_path}")
+    assert filecmp.cmp(tmp_path / "lib/libmcp_listen.so", ROOT / "target/release/libmcp_listen.so", shallow=False)
+
+
 def test_cargo_s_own_library_needs_no_installing(consumer):
     built = ROOT / "target/release"
     sprint = compile_sprint(consumer, f"-I{ROOT}/include", f"-L{built}", "-lmcp_listen")
-    assert "libmcp_listen.so" in needed_libraries(sprint)
+    assert "libmcp_listen.so.0" in needed_libraries(sprint)
     assert_runs_the_sprint(sprint, LD_LIBRARY_PATH=str(built))

@@ -9,7 +9,7 @@ import pytest
 from support.programs import SPRINT, STRICT, assert_runs_the_sprint, run
 
 HERE = Path(__file__).parent
-PREFIX = Path(os.environ["DIST_TREE"])
+PREFIX = Path(os.environ["INSTALLED"])
 GLIBC = Path(os.environ["OLD_GLIBC"])
 
 
@@ -21,7 +21,7 @@ def on_old_linux(tmp_path_factory):
 
     def build(source):
         program = folder / source.stem
-        compiler = shlex.split(os.environ["OLD_GLIBC_CC"])
+        compiler = shlex.split(os.environ["PLATFORM_CC"])
         run(*compiler, *STRICT, source, f"-I{PREFIX}/include", f"-L{PREFIX}/lib", "-lmcp_listen", "-o", program)
         return folder / "without_pidfd", GLIBC / "ld-2.17.so", "--library-path", f"{GLIBC}:{PREFIX}/lib", program
 

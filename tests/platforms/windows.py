@@ -10,7 +10,8 @@ import pytest
 from support.programs import ROOT, SPRINT, STRICT, assert_the_sprint_ran, fresh_board, run
 
 HERE = Path(__file__).parent
-BUILT = Path(os.environ["WINDOWS_BIN"])
+PREFIX = Path(os.environ["INSTALLED"])
+BOARD = Path(os.environ["WINDOWS_BOARD"])
 # Debian's Wine aborts if TMPDIR is set.
 IN_CHROOT = (ROOT / "scripts/in-chroot", "env", "--unset=TMPDIR")
 WINE_SETTINGS = {
@@ -18,9 +19,8 @@ WINE_SETTINGS = {
     "WINEDEBUG": "-all",
     "WINEDLLOVERRIDES": "mscoree,mshtml,winemenubuilder.exe=",
 }
-SHARED = (BUILT / "libmcp_listen.dll.a",)
-STATIC_NEEDS = ("advapi32", "bcrypt", "crypt32", "dbghelp", "ntdll", "userenv", "ws2_32", ":libpthread.a")
-STATIC = (BUILT / "libmcp_listen.a", *(f"-l{name}" for name in STATIC_NEEDS))
+SHARED = (PREFIX / "lib/libmcp_listen.dll.a",)
+STATIC = run("pkg-config", "--libs", "mcp_listen_static", PKG_CONFIG_PATH=f"{PREFIX}/lib/pkgconfig").split()
 
 AWKWARD_ARGUMENTS = [
     *("plain", "", "two words", "a,b;c=d", "日本語", "C:\\a folder\\", 'a "quote"', 'back\\"slash', '{"json": "\\\\"}'),
@@ -44,13 +44,13 @@ class Folder:
     def __init__(self, path):
         self.path = path
         path.mkdir()
-        for name in ("mcp_listen.dll", "board.exe"):
-            (path / name).symlink_to(BUILT / name)
+        for file in (BOARD, *(PREFIX / "bin").iterdir()):
+            (path / file.name).symlink_to(file)
 
     def compile(self, source, *flags, output=None):
-        includes = (f"-I{ROOT}/include", f"-I{ROOT}/examples")
+        includes = (f"-I{PREFIX}/include", f"-I{ROOT}/examples")
         output = output or f"{source.stem}.exe"
-        run("x86_64-w64-mingw32-gcc", *STRICT, *includes, source, *flags, "-o", output, cwd=self.path)
+        run(os.environ["PLATFORM_CC"], *STRICT, *includes, source, *flags, "-o", output, cwd=self.path)
 
     def run(self, *command, stdin=""):
         """The folder is in PATH."""
@@ -69,7 +69,7 @@ class Folder:
 @pytest.fixture
 def folder():
     """Inside the checkout, which the chroot can see."""
-    path = BUILT / "test folder"
+    path = BOARD.parent / "test folder"
     shutil.rmtree(path, ignore_errors=True)
     return Folder(path)
 
@@ -84,6 +84,11 @@ def test_a_loop_is_woken_by_the_socket_exactly_when_a_callback_is_due(folder, tr
     folder.compile(HERE / "pump.c", *SHARED, "-lws2_32")
     with fresh_board(transport, ["board"]) as board:
         assert folder.run("pump.exe", *board) == "2 updates, 2 results\n"
+
+
+def test_mcp_tail_runs(folder):
+    [version] = run("pkg-config", "--modversion", "mcp_listen", PKG_CONFIG_PATH=f"{PREFIX}/lib/pkgconfig").split()
+    assert version in folder.run("mcp-tail.exe", "--version")
 
 
 def test_npx_is_found_as_npx_cmd(folder):
