@@ -29,7 +29,7 @@ run-csharp-lint:
 
 # Files that are read later define these prerequisites, so they are expanded a second time.
 .SECONDEXPANSION:
-run-csharp-tests: csharp-is-fresh $$(SERVERS)/rust $$(SERVERS)/python-1.30 $$(MIRROR_SERVER)
+run-csharp-tests: csharp-is-fresh $$(SERVERS)/rust $$(SERVERS)/python-1.30 $$(SERVERS)/typescript-tasks $$(MIRROR_SERVER)
 	$(dotnet_here) build $(CSHARP)/Tests --configuration Release --verbosity quiet
 	$(CSHARP_RUN) timeout -s KILL 900 $(DOTNET) $(CSHARP_TESTS) $(CSHARP_TEST_NAME)
 	$(CSHARP_RUN) scripts/need "test-csharp on Mono" mono -- \

@@ -1,8 +1,9 @@
+using System;
 using McpListen;
 
 using var client = McpClient.Stdio(args);
 using var watch = client.Watch(new Filter("board://sprint"), new WatchOptions { Fetch = true });
-await client.CallToolAsync("complete_task", """{"board": "sprint", "task": "ship"}""");
+await client.CallToolAsync("complete_task", "{\"board\": \"sprint\", \"task\": \"ship\"}");
 
 await foreach (var change in watch)
 {

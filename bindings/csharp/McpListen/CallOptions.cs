@@ -1,3 +1,4 @@
+#nullable enable
 using System;
 
 namespace McpListen
@@ -11,6 +12,11 @@ namespace McpListen
         public bool BypassCache { get; set; }
         /// <summary>Gets the server's progress reports. If it throws, the call is cancelled.</summary>
         public IProgress<CallProgress>? Progress { get; set; }
+        /// <summary>
+        /// Lets the server make a task of a tool call, and gets that task's updates. Once it has been called, a timeout
+        /// or a disposal leaves the task running. If it throws, the call and its task are cancelled.
+        /// </summary>
+        public Action<TaskUpdate>? OnTask { get; set; }
     }
 
     /// <summary>How far a request has come.</summary>

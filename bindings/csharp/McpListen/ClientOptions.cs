@@ -1,3 +1,4 @@
+#nullable enable
 using System;
 using System.Collections.Generic;
 using System.Threading;
@@ -22,20 +23,28 @@ namespace McpListen
 
     /// <summary>Gives a bearer token, or null to go on without. An exception fails the waiting requests.</summary>
     /// <param name="challenge">Null before the first request; after a 401, its WWW-Authenticate header.</param>
-    /// <param name="closed">Cancelled when the client is disposed.</param>
-    public delegate Task<string?> TokenHandler(string? challenge, CancellationToken closed);
+    /// <param name="withdrawn">Cancelled when nobody waits for the token any more.</param>
+    public delegate Task<string?> TokenHandler(string? challenge, CancellationToken withdrawn);
 
-    /// <summary>Answers a server's request for input with a JSON object. An exception cancels the call.</summary>
+    /// <summary>
+    /// Answers a server's request for input with a JSON object. An exception cancels the call. It runs in the execution
+    /// context of the call that the request belongs to, so it sees that call's <see cref="AsyncLocal{T}"/> values.
+    /// </summary>
     /// <param name="method">What is asked for, such as "elicitation/create".</param>
     /// <param name="paramsJson">The parameters of that request.</param>
-    /// <param name="closed">Cancelled when the client is disposed.</param>
-    public delegate Task<string> InputHandler(string method, string? paramsJson, CancellationToken closed);
+    /// <param name="withdrawn">
+    /// Cancelled with the call's own token, when the call ends otherwise, and when the server no longer wants an answer.
+    /// </param>
+    public delegate Task<string> InputHandler(string method, string? paramsJson, CancellationToken withdrawn);
 
     /// <summary>Options for opening a client. They are copied; what is left null has the library's default.</summary>
     public sealed class ClientOptions
     {
-        /// <summary>Makes handlers run, and requests finish, only inside <see cref="McpClient.Poll"/>.</summary>
-        public bool UsePump { get; set; }
+        /// <summary>
+        /// Makes handlers run, and requests finish, only inside <see cref="McpClient.Poll"/>. In Unity it is true unless
+        /// set, and the package does the polling.
+        /// </summary>
+        public bool UsePump { get; set; } = HostDefaults.UsePump;
         /// <summary>The host's name, which the server is told.</summary>
         public string? Name { get; set; }
         /// <summary>The host's version, which the server is told.</summary>
@@ -69,7 +78,17 @@ namespace McpListen
         /// <summary>Stdio: where the server starts.</summary>
         public string? WorkingDirectory { get; set; }
 
-        /// <summary>Gets the library's log lines, and the server's stderr.</summary>
+        /// <summary>Config files: the project that the user works in. Unless set, the one that the file is in.</summary>
+        public string? WorkspaceFolder { get; set; }
+        /// <summary>Config files: the values of ${input:NAME}.</summary>
+        public IDictionary<string, string> ConfigInputs { get; } = new Dictionary<string, string>();
+
+        /// <summary>
+        /// Gets what an event or log handler throws, after which events go on. Unless set, that is written to standard
+        /// error, or to Unity's console.
+        /// </summary>
+        public Action<Exception>? OnException { get; set; }
+        /// <summary>Gets the library's log lines, and the server's log messages and stderr.</summary>
         public Action<LogLevel, string>? OnLog { get; set; }
         /// <summary>The least that a line must matter to reach <see cref="OnLog"/>.</summary>
         public LogLevel LogLevel { get; set; } = LogLevel.Info;
@@ -77,7 +96,7 @@ namespace McpListen
         public TokenHandler? OnToken { get; set; }
         /// <summary>Asked for input, on a thread of the library's even with the pump.</summary>
         public InputHandler? OnInput { get; set; }
-        /// <summary>What <see cref="OnInput"/> can answer: elicitation unless set.</summary>
+        /// <summary>Capabilities and extensions to declare. Unless set: elicitation, with <see cref="OnInput"/>.</summary>
         public string? CapabilitiesJson { get; set; }
 
         internal unsafe mcp_client_options ToNative(Arena arena) => new()
@@ -98,17 +117,20 @@ namespace McpListen
             cert_file = arena.Text(CertificateFile),
             key_file = arena.Text(KeyFile),
             proxy = arena.Text(Proxy),
-            env = arena.Copy(
-                Environment, pair => new mcp_env_var { name = arena.Text(pair.Key), value = arena.Text(pair.Value) }),
+            env = Variables(arena, Environment),
             env_count = (nuint)Environment.Count,
             inherit_env = Flag(InheritEnvironment),
             cwd = arena.Text(WorkingDirectory),
             log_level = (mcp_log_level)LogLevel,
             capabilities_json = arena.Text(CapabilitiesJson),
+            workspace_folder = arena.Text(WorkspaceFolder),
+            config_inputs = Variables(arena, ConfigInputs),
+            config_input_count = (nuint)ConfigInputs.Count,
         };
 
-        private static nuint Limit(long? limit) => limit <= 0
-            ? throw new ArgumentOutOfRangeException(nameof(limit), limit, "A limit must be positive.")
-            : checked((nuint)(limit ?? 0));
+        private static nuint Limit(long? limit) => checked((nuint)OptionalLimit(limit));
+
+        private static unsafe mcp_env_var* Variables(Arena arena, IDictionary<string, string> variables) => arena.Copy(
+            variables, pair => new mcp_env_var { name = arena.Text(pair.Key), value = arena.Text(pair.Value) });
     }
 }

@@ -1,3 +1,5 @@
+#nullable enable
+using System;
 using System.Threading;
 using System.Threading.Tasks;
 using McpListen.Interop;
@@ -24,11 +26,23 @@ namespace McpListen
                 options,
                 cancellation);
 
-        /// <summary>Calls a tool. If it runs and fails, <see cref="McpResult.IsError"/> says so.</summary>
+        /// <summary>
+        /// Calls a tool, and follows its task if the server makes one. If the tool runs and fails,
+        /// <see cref="McpResult.IsError"/> says so.
+        /// </summary>
         public unsafe Task<McpResult> CallToolAsync(
             string name, string? argumentsJson = null, CallOptions? options = null,
             CancellationToken cancellation = default) =>
             Send(mcp_call_tool_cb, name, argumentsJson, options, cancellation);
+
+        /// <summary>Follows a task from <see cref="CallOptions.OnTask"/> to its result. Cancelling cancels the task.</summary>
+        public unsafe Task<McpResult> WaitForTaskAsync(
+            string taskId, CallOptions? options = null, CancellationToken cancellation = default) =>
+            Call.RunAsync<McpResult>(
+                (arena, native, user, error) =>
+                    mcp_task_wait_cb(handle, arena.Text(taskId), native, Call.ResultCallback, user, error),
+                options,
+                cancellation);
 
         /// <summary>Gets a prompt's messages.</summary>
         public unsafe Task<McpResult> GetPromptAsync(
@@ -63,13 +77,35 @@ namespace McpListen
             Send(mcp_list_resource_templates_cb, options, cancellation);
 
         /// <summary>Asks what the server is and what it can do.</summary>
-        public async Task<ServerInfo> GetServerInfoAsync(
+        public unsafe Task<ServerInfo> GetServerInfoAsync(
             CallOptions? options = null, CancellationToken cancellation = default) =>
-            (await SendServerInfo(options, cancellation).ConfigureAwait(false)).Server!;
+            Convert(Send(mcp_server_info_cb, options, cancellation), result => result.ToServerInfo());
 
-        // Apart, because C# cannot await in unsafe code.
-        private unsafe Task<McpResult> SendServerInfo(CallOptions? options, CancellationToken cancellation) =>
-            Send(mcp_server_info_cb, options, cancellation);
+        /// <summary>Asks for values of a prompt's argument or of a template's variable.</summary>
+        /// <param name="target">Whether <paramref name="name"/> is a prompt's name or a template.</param>
+        /// <param name="name">The prompt's name, or the template.</param>
+        /// <param name="argument">The argument or variable to complete.</param>
+        /// <param name="value">What has been typed so far.</param>
+        /// <param name="argumentsJson">A JSON object of strings, with the other arguments that are settled.</param>
+        /// <param name="options">The options of this request.</param>
+        /// <param name="cancellation">Cancels the request.</param>
+        public unsafe Task<Completion> CompleteAsync(
+            CompletionTarget target, string name, string argument, string? value = null, string? argumentsJson = null,
+            CallOptions? options = null, CancellationToken cancellation = default) =>
+            Convert(
+                Call.RunAsync<McpResult>(
+                    (arena, native, user, error) => mcp_complete_cb(
+                        handle, (mcp_ref)target, arena.Text(name), arena.Text(argument), arena.Text(value),
+                        arena.Text(argumentsJson), native, Call.ResultCallback, user, error),
+                    options,
+                    cancellation),
+                result => result.ToCompletion());
+
+        private static async Task<T> Convert<T>(Task<McpResult> request, Func<McpResult, T> convert)
+        {
+            using var result = await request.ConfigureAwait(false);
+            return convert(result);
+        }
 
         private unsafe Task<McpResult> Send(
             BareRequest request, CallOptions? options, CancellationToken cancellation) =>

@@ -1,3 +1,4 @@
+#nullable enable
 using System;
 using System.Collections.Generic;
 using System.Linq;
@@ -12,11 +13,13 @@ namespace McpListen
     public sealed partial class McpClient : IDisposable
     {
         private readonly mcp_client handle;
+        private readonly ExceptionReporter reporter;
 
         private unsafe McpClient(ClientOptions? given, Opener open)
         {
             var options = given ?? new ClientOptions();
-            var callbacks = new ClientCallbacks(options);
+            reporter = new ExceptionReporter(options.OnException);
+            var callbacks = new ClientCallbacks(options, reporter);
             mcp_client opened = default;
             UserData.Lend(callbacks, (arena, user, error) =>
             {
@@ -28,6 +31,7 @@ namespace McpListen
                 return status;
             });
             handle = opened;
+            callbacks.Opened(handle, options.UsePump);
         }
 
         private unsafe delegate mcp_status Opener(
@@ -48,31 +52,36 @@ namespace McpListen
             new(options, (arena, native, client, error) =>
                 mcp_client_open_stdio(arena.Texts(command.Append(null)), native, client, error));
 
-        /// <summary>A client from an "mcpServers" file. If that names only one server, no name is needed.</summary>
+        /// <summary>A client from a config file, such as Claude's. If it has only one server, no name is needed.</summary>
         public static unsafe McpClient FromConfig(string path, string? server = null, ClientOptions? options = null) =>
             new(options, (arena, native, client, error) =>
                 mcp_client_open_config(arena.Text(path), arena.Text(server), native, client, error));
 
-        /// <summary>The names of the servers in an "mcpServers" file.</summary>
-        public static unsafe IReadOnlyList<string> ServersInConfig(string path)
+        /// <summary>The names of a config file's enabled servers.</summary>
+        public static IReadOnlyList<string> ServersInConfig(string path) =>
+            DescribeConfig(path).Select(server => server.Name).ToArray();
+
+        /// <summary>A config file's enabled servers, each with its URL or command.</summary>
+        /// <param name="path">The file.</param>
+        /// <param name="workspaceFolder">As in the client's options. In ~/.claude.json the servers depend on it.</param>
+        public static unsafe IReadOnlyList<ConfiguredServer> DescribeConfig(string path, string? workspaceFolder = null)
         {
-            using var arena = new Arena();
-            mcp_result* result;
-            mcp_error* error;
-            Check(mcp_config_servers(arena.Text(path), &result, &error), ref error);
-            try
-            {
-                return new McpResult(result).Items.Select(item => item.Name!).ToArray();
-            }
-            finally
-            {
-                mcp_result_free(result);
-            }
+            using var servers = McpResult.Make((arena, result, error) =>
+                mcp_config_servers_in(arena.Text(path), arena.Text(workspaceFolder), result, error));
+            return servers.Items.Select(entry => new ConfiguredServer(entry)).ToArray();
+        }
+
+        /// <summary>Makes a URI from a resource template and a JSON object of its variables, by RFC 6570.</summary>
+        public static unsafe string ExpandTemplate(string template, string? variablesJson = null)
+        {
+            using var expanded = McpResult.Make((arena, result, error) =>
+                mcp_expand_template(arena.Text(template), arena.Text(variablesJson), result, error));
+            return expanded.Items[0].Uri!;
         }
 
         /// <summary>
-        /// Disposes every client in the process, and waits for the library's threads and children to end, as before
-        /// a domain reload. Gives false if time ran out. Clients can be opened again afterwards.
+        /// Disposes every client in the process, other plugins' too, and waits for the library's threads and children
+        /// to end. Gives false if time ran out. It is for the end of a program: a domain reload does not need it.
         /// </summary>
         public static bool Shutdown(TimeSpan timeout) => mcp_shutdown(Milliseconds(timeout)) switch
         {
@@ -89,7 +98,7 @@ namespace McpListen
             Filter filter, CallOptions? options = null, CancellationToken cancellation = default)
         {
             var sub = await Call.RunAsync<mcp_sub>(Listen(filter), options, cancellation).ConfigureAwait(false);
-            return new Subscription(sub, cancellation);
+            return new Subscription(sub, reporter, cancellation);
         }
 
         /// <summary>Follows items through restarts and on older servers. It never waits for the server.</summary>
@@ -104,7 +113,7 @@ namespace McpListen
             mcp_sub watch;
             mcp_error* error;
             Check(mcp_watch(handle, &items, &native, &watch, &error), ref error);
-            return new Watch(watch, cancellation);
+            return new Watch(watch, reporter, cancellation);
         }
 
         /// <summary>Makes every watch that is backing off try at once, as when the network is back.</summary>
@@ -119,7 +128,25 @@ namespace McpListen
         public unsafe bool Poll(TimeSpan timeout = default, int maxCallbacks = 0)
         {
             mcp_error* error;
-            var status = mcp_client_poll(handle, Milliseconds(timeout), checked((nuint)maxCallbacks), &error);
+            return RanAny(
+                mcp_client_poll(handle, Milliseconds(timeout), checked((nuint)maxCallbacks), &error), ref error);
+        }
+
+        /// <summary>Like <see cref="Poll"/>, for a frame with only so much time to spare. It never waits.</summary>
+        /// <param name="budget">No handler starts after this time, but if any is due at least one runs.</param>
+        /// <param name="maxCallbacks">The most to run; zero for no limit.</param>
+        public unsafe bool PollWithin(TimeSpan budget, int maxCallbacks = 0)
+        {
+            mcp_error* error;
+            return RanAny(
+                mcp_client_poll_budget(handle, Microseconds(budget), checked((nuint)maxCallbacks), &error), ref error);
+        }
+
+        /// <summary>Ends the client's subscriptions and calls, and stops its child process in the background.</summary>
+        public void Dispose() => mcp_client_close(handle);
+
+        private static unsafe bool RanAny(mcp_status status, ref mcp_error* error)
+        {
             if (status == mcp_status.MCP_TIMEOUT)
             {
                 return false;
@@ -127,9 +154,6 @@ namespace McpListen
             Check(status, ref error);
             return true;
         }
-
-        /// <summary>Ends the client's subscriptions and calls, and stops its child process in the background.</summary>
-        public void Dispose() => mcp_client_close(handle);
 
         private unsafe Twin Listen(Filter filter) => (arena, options, user, error) =>
         {

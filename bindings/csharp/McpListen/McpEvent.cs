@@ -1,3 +1,4 @@
+#nullable enable
 using static McpListen.Interop.Native;
 
 namespace McpListen

@@ -1,3 +1,4 @@
+#nullable enable
 using System;
 using System.Threading;
 using static McpListen.Interop.Native;
@@ -31,7 +32,7 @@ namespace McpListen
         Invalid = mcp_status.MCP_INVALID,
         /// <summary>A bug in the library.</summary>
         Internal = mcp_status.MCP_INTERNAL,
-        /// <summary>The server has no such resource.</summary>
+        /// <summary>The server has no such resource, or no longer has the task.</summary>
         NotFound = mcp_status.MCP_NOT_FOUND,
     }
 

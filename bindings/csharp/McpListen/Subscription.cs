@@ -1,3 +1,4 @@
+#nullable enable
 using System;
 using System.Collections.Generic;
 using System.Threading;
@@ -15,11 +16,12 @@ namespace McpListen
     public class Subscription : IAsyncEnumerable<McpEvent>, IDisposable
     {
         private readonly CancellationTokenRegistration ownership;
+        private readonly ExceptionReporter reporter;
 
-        internal Subscription(mcp_sub handle, CancellationToken owner)
+        internal Subscription(mcp_sub handle, ExceptionReporter reporter, CancellationToken owner)
         {
             Handle = handle;
-            Wakeups.Attach(handle);
+            this.reporter = reporter;
             ownership = owner.Register(() => mcp_sub_close(handle));
         }
 
@@ -50,10 +52,11 @@ namespace McpListen
 
         /// <summary>
         /// Calls a handler for each event, one at a time: inside <see cref="McpClient.Poll"/> with the pump, else on a
-        /// thread of the library's. The task ends as a loop would, or with the handler's exception.
+        /// thread of the library's. The task ends as a loop would. What the handler throws goes to
+        /// <see cref="ClientOptions.OnException"/>, and events go on.
         /// </summary>
         public async Task ForEachAsync(Action<McpEvent> handler) =>
-            await EventCallback.Start(Handle, handler).ConfigureAwait(false);
+            await EventCallback.Start(Handle, handler, reporter).ConfigureAwait(false);
 
         /// <summary>Unsubscribes. Outside a handler, it first lets one that is running finish.</summary>
         public void Dispose()
@@ -66,6 +69,8 @@ namespace McpListen
 
         private async Task<McpEvent?> WaitAsync(CancellationToken cancellation)
         {
+            // Only now, so that the library's threads never enter managed code for a host that pumps.
+            Wakeups.Attach(Handle);
             using var registration = cancellation.Register(() => Wakeups.Wake(Handle));
             try
             {

@@ -1,3 +1,4 @@
+#nullable enable
 using System.Threading;
 using McpListen.Interop;
 using static McpListen.Interop.Native;
@@ -10,7 +11,8 @@ namespace McpListen
     /// </summary>
     public sealed unsafe class Watch : Subscription
     {
-        internal Watch(mcp_sub handle, CancellationToken owner) : base(handle, owner) { }
+        internal Watch(mcp_sub handle, ExceptionReporter reporter, CancellationToken owner)
+            : base(handle, reporter, owner) { }
 
         private delegate mcp_status Edit(mcp_sub watch, mcp_filter* items, mcp_error** error);
 

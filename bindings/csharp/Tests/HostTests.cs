@@ -5,6 +5,7 @@ namespace McpListen.Tests;
 
 internal static class HostTests
 {
+    internal const string ScriptArgument = "--leave-watches-open";
     private const int Batch = 500;
 
     public static void ThePumpRunsHandlersOnlyOnThePollingThread()
@@ -27,6 +28,88 @@ internal static class HostTests
         }
         Same([Environment.CurrentManagedThreadId], threads);
         That(!handling.IsCompleted, "the watch goes on");
+    }
+
+    public static async Task APollStopsWhenItsTimeIsSpent()
+    {
+        using var client = Servers.Stdio(new ClientOptions { UsePump = true });
+        That(!client.PollWithin(Patience), "nothing is due, and it does not wait");
+        using var watch = client.Watch(new Filter("board://a", "board://b", "board://c", "board://d", "board://e"));
+        await watch.NextAsync();
+        var calls = 0;
+        _ = watch.ForEachAsync(_ => calls++);
+        while (calls < 3)
+        {
+            var before = calls;
+            var ranAny = client.PollWithin(TimeSpan.Zero);
+            Equal(before + (ranAny ? 1 : 0), calls);
+            await Task.Yield();
+        }
+        await Throws<ArgumentException>(() => Task.FromResult(client.PollWithin(TimeSpan.FromSeconds(-1))));
+    }
+
+    public static void APollCopiesNothingOfALargeAsset()
+    {
+        const int size = 20_000_000;
+        using var client = McpClient.Stdio([Servers.Mirror], new ClientOptions { UsePump = true });
+        var put = client.CallToolAsync("put", $$"""{"uri": "assets://large", "size": {{size}}}""");
+        while (!put.IsCompleted)
+        {
+            client.Poll(TimeSpan.FromMilliseconds(10));
+        }
+        using var watch = client.Watch(new Filter("assets://large"), new WatchOptions { Fetch = true });
+        McpItem? asset = null;
+        _ = watch.ForEachAsync(change => asset ??= change.Result?.Items.Single());
+        var before = GC.GetAllocatedBytesForCurrentThread();
+        while (asset is null)
+        {
+            client.Poll(Patience);
+        }
+        var allocated = GC.GetAllocatedBytesForCurrentThread() - before;
+        That(allocated < size / 100, $"{allocated} bytes are a small part of the asset");
+
+        client.Dispose();
+        Equal((size, size, (byte)'x'), (asset.Size, asset.Data.Length, asset.Data.ToArray()[size - 1]));
+        That(GC.GetAllocatedBytesForCurrentThread() - before >= size, "a copy would have been counted");
+    }
+
+    public static async Task ManyUndisposedAssetsBringOnAFullCollection()
+    {
+        using var client = McpClient.Stdio([Servers.Mirror]);
+        await client.CallToolAsync("put", """{"uri": "assets://large", "size": 4000000}""");
+        GC.Collect();
+        var collections = GC.CollectionCount(GC.MaxGeneration);
+        // The mirror's reads are cached, so these 600 MB cost little.
+        for (var read = 0; read < 150; read++)
+        {
+            await client.ReadResourceAsync("assets://large");
+        }
+        await Until(() => GC.CollectionCount(GC.MaxGeneration) > collections);
+    }
+
+    // Only Mono has domains that can be unloaded. Unity reloads scripts that way.
+    public static void ADomainWithOpenWatchesUnloads()
+    {
+        for (var reload = 0; reload < 3 && Type.GetType("Mono.Runtime") is not null; reload++)
+        {
+            var domain = AppDomain.CreateDomain("scripts");
+            Equal(0, domain.ExecuteAssembly(Assembly.GetExecutingAssembly().Location, [ScriptArgument]));
+            AppDomain.Unload(domain);
+        }
+    }
+
+    internal static void LeaveWatchesOpen()
+    {
+        var pumped = Servers.Stdio(new ClientOptions { UsePump = true });
+        var isSynced = false;
+        _ = pumped.Watch(new Filter(Sprint)).ForEachAsync(change => isSynced |= change.Kind == EventKind.Synced);
+        while (!isSynced)
+        {
+            pumped.Poll(Patience);
+        }
+        var awaited = Servers.Stdio().Watch(new Filter(Sprint));
+        awaited.First(EventKind.Synced).Wait();
+        _ = awaited.UrisUntilTheEnd();
     }
 
     // An AOT compiler can give C a pointer only to a static method that is marked for it.

@@ -142,15 +142,39 @@ internal static class ListenTests
         Same([Sprint], (await Task.WhenAll(waits)).Select(change => change!.Uri).Distinct());
     }
 
-    public static async Task AHandlersExceptionEndsItsTaskButNotTheSubscription()
+    public static async Task AHandlersExceptionIsReportedAndEventsGoOn()
     {
+        var reported = new TaskCompletionSource<Exception>();
+        using var client = Servers.Stdio(new ClientOptions { OnException = reported.SetResult });
+        using var subscription = await client.ListenAsync(new Filter(Sprint));
+        var calls = 0;
+        var handling = subscription.ForEachAsync(_ =>
+        {
+            if (++calls == 1)
+            {
+                throw new FormatException();
+            }
+        });
+        await client.Complete("design");
+        That(await reported.Task is FormatException, "the handler's own exception is reported");
+        await client.Complete("build");
+        await client.CallToolAsync("end_subscriptions");
+        await handling;
+        That(calls > 1, "the handler is called again");
+    }
+
+    public static async Task AHandlersExceptionGoesToStandardErrorByDefault()
+    {
+        var (original, written) = (Console.Error, new StringWriter());
+        Console.SetError(written);
         using var client = Servers.Stdio();
         using var subscription = await client.ListenAsync(new Filter(Sprint));
-        var handling = subscription.ForEachAsync(_ => throw new FormatException());
+        var handling = subscription.ForEachAsync(_ => throw new FormatException("a bad level"));
         await client.Complete("design");
-        await Throws<FormatException>(() => handling);
-        await client.Complete("build");
-        Equal(Sprint, (await subscription.NextAsync())!.Uri);
+        await client.CallToolAsync("end_subscriptions");
+        await handling;
+        Console.SetError(original);
+        Contains("a bad level", written.ToString());
     }
 
     private static async Task RunTheSprint(McpClient client)

@@ -1,3 +1,5 @@
+using System.Collections.Concurrent;
+
 namespace McpListen.Tests;
 
 internal static class OptionTests
@@ -36,7 +38,6 @@ internal static class OptionTests
             ("https", new() { CertificateFile = "/missing/certificate.pem" }, "certificate.pem"),
             ("http", new() { KeyFile = "/missing/key.pem" }, "key_file"),
             ("http", new() { Proxy = "not a proxy" }, "proxy"),
-            ("http", new() { CapabilitiesJson = "{}" }, "capabilities_json"),
             ("http", new() { MaxMessageBytes = 10 }, "max_message_bytes"),
         })
         {
@@ -57,6 +58,28 @@ internal static class OptionTests
         using var client = McpClient.FromConfig(path, "board");
         File.Delete(path);
         Same(["board"], names);
+        Equal(FreshBoard, (await client.ReadResourceAsync(Sprint)).Text);
+    }
+
+    public static async Task AConfigFileIsDescribedAndTakesInputsAndAWorkspace()
+    {
+        var path = Path.GetTempFileName();
+        File.WriteAllText(path, """
+            {"servers": {
+                "board": {"command": "${workspaceFolder}/${input:launcher}", "description": "The sprint"},
+                "remote": {"type": "http", "url": "http://127.0.0.1:1/mcp"}
+            }}
+            """);
+        var servers = McpClient.DescribeConfig(path);
+        using var client = McpClient.FromConfig(path, "board", new ClientOptions
+        {
+            WorkspaceFolder = Path.GetDirectoryName(Servers.Current),
+            ConfigInputs = { ["launcher"] = Path.GetFileName(Servers.Current) },
+        });
+        File.Delete(path);
+        Equal(("board", "The sprint", "stdio"), (servers[0].Name, servers[0].Description, servers[0].Transport));
+        Contains("${input:launcher}", servers[0].CommandLine);
+        Equal(("http", "http://127.0.0.1:1/mcp"), (servers[1].Transport, servers[1].Url));
         Equal(FreshBoard, (await client.ReadResourceAsync(Sprint)).Text);
     }
 
@@ -102,11 +125,11 @@ internal static class OptionTests
         CancellationToken? asked = null;
         using var client = McpClient.Stdio([Servers.Mirror], new ClientOptions
         {
-            OnInput = (method, paramsJson, closed) =>
+            OnInput = (method, paramsJson, withdrawn) =>
             {
                 Equal("elicitation/create", method);
                 Contains("Who is there?", paramsJson);
-                asked = closed;
+                asked = withdrawn;
                 return answer;
             },
         });
@@ -120,19 +143,54 @@ internal static class OptionTests
         await Until(() => asked!.Value.IsCancellationRequested);
     }
 
-    public static async Task ALogHandlersExceptionHarmsNothing()
+    public static async Task ARequestForInputBelongsToItsCallAndIsWithdrawnWithIt()
     {
-        var wasCalled = false;
+        var caller = new AsyncLocal<string>();
+        var forms = new ConcurrentDictionary<string, (TaskCompletionSource<string> Answer, CancellationToken Token)>();
+        using var client = McpClient.Stdio([Servers.Mirror], new ClientOptions
+        {
+            OnInput = (_, _, withdrawn) => forms.GetOrAdd(caller.Value, (new(), withdrawn)).Answer.Task,
+        });
+        using var impatience = new CancellationTokenSource();
+        caller.Value = "cancelled";
+        var cancelled = client.CallToolAsync("greet", cancellation: impatience.Token);
+        caller.Value = "kept";
+        var kept = client.CallToolAsync("greet");
+        await Until(() => forms.Count == 2);
+
+        impatience.Cancel();
+        await Throws<OperationCanceledException>(() => cancelled);
+        await Until(() => forms["cancelled"].Token.IsCancellationRequested);
+        forms["kept"].Answer.SetResult("""{"action": "accept", "content": {"name": "Zoë"}}""");
+        Equal("hello Zoë", (await kept).Text);
+        That(!forms["kept"].Token.IsCancellationRequested, "an answered request is not withdrawn");
+    }
+
+    public static async Task CapabilitiesNeedNoInputHandler()
+    {
+        using var server = new TappedServer(new() { CapabilitiesJson = """{"extensions": {"com.example/hats": {}}}""" });
+        await server.Client.ListToolsAsync();
+        await server.Shows("com.example/hats");
+    }
+
+    public static async Task AServersLogMessagesReachTheLog()
+    {
+        var lines = new ConcurrentQueue<(LogLevel, string)>();
+        using var client = McpClient.Stdio([Servers.Tasks], new() { OnLog = (level, line) => lines.Enqueue((level, line)) });
+        await client.CallToolAsync("chat");
+        await Until(() => lines.Contains((LogLevel.Warning, "server: a line of warning")));
+    }
+
+    public static async Task ALogHandlersExceptionIsReported()
+    {
+        var reported = new TaskCompletionSource<Exception>();
         using var client = McpClient.Stdio(["/bin/sh", "-c", "echo hello >&2; exec \"$0\"", Servers.Current], new()
         {
-            OnLog = (_, _) =>
-            {
-                wasCalled = true;
-                throw new FormatException();
-            },
+            OnLog = (_, _) => throw new FormatException(),
+            OnException = failure => reported.TrySetResult(failure),
         });
         await client.ListToolsAsync();
-        await Until(() => wasCalled);
+        That(await reported.Task is FormatException, "the handler's own exception is reported");
         Equal(FreshBoard, (await client.ReadResourceAsync(Sprint)).Text);
     }
 }

@@ -1,6 +1,12 @@
 // Runs every public method of the classes named ...Tests, or those whose name holds the first argument.
 using System.Reflection;
 
+if (args.Contains(McpListen.Tests.HostTests.ScriptArgument))
+{
+    McpListen.Tests.HostTests.LeaveWatchesOpen();
+    return 0;
+}
+
 var tests = Assembly.GetExecutingAssembly().GetTypes()
     .Where(type => type.Name.EndsWith("Tests", StringComparison.Ordinal))
     .SelectMany(type => type.GetMethods(BindingFlags.Public | BindingFlags.Static))

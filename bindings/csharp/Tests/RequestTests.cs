@@ -26,6 +26,47 @@ internal static class RequestTests
         Equal(("image/png", (string?)null), (logo.MimeType, logo.Text));
     }
 
+    public static async Task ADisposedResultKeepsOnlyWhatWasAskedFor()
+    {
+        using var client = Servers.Stdio();
+        var result = await client.ReadResourceAsync(Sprint);
+        var item = result.Items.Single();
+        using var written = new MemoryStream();
+        item.CopyTo(written);
+        Same(written.ToArray(), item.Data.ToArray());
+        result.Dispose();
+        Equal((Sprint, FreshBoard.Length), (item.Uri, item.Data.Length));
+        await Throws<ObjectDisposedException>(() => Task.FromResult(item.Text));
+        await Throws<ObjectDisposedException>(() => Task.FromResult(result.Json));
+    }
+
+    public static async Task TypedFieldsNeedNoJsonParser()
+    {
+        using var client = McpClient.Stdio([Servers.Mirror]);
+        var tools = (await client.ListToolsAsync()).Items.ToDictionary(tool => tool.Name!);
+        static (bool, bool, bool, bool) Hints(McpItem tool) =>
+            (tool.IsReadOnly, tool.IsDestructive, tool.IsIdempotent, tool.IsOpenWorld);
+        Equal((true, false, true, false), Hints(tools["double"]));
+        Equal((false, true, false, true), Hints(tools["link"]));
+        Contains("integer", tools["double"].OutputSchemaJson);
+        Equal("""{"result":42}""", (await client.CallToolAsync("double", """{"number": 21}""")).StructuredJson);
+        var link = (await client.CallToolAsync("link")).Items.Single();
+        Equal(("2025-01-12T15:00:58Z", 12), (link.LastModified, link.ResourceSize));
+        Equal(null, tools["link"].ResourceSize);
+    }
+
+    public static async Task ATemplateIsCompletedAndExpanded()
+    {
+        const string template = "mirror://reads/{name}";
+        using var client = McpClient.Stdio([Servers.Mirror]);
+        var completion = await client.CompleteAsync(CompletionTarget.Template, template, "name", "Zo", """{"a": "b"}""");
+        Same(["ref/resource", "name", "Zo", "b"], completion.Values);
+        Equal((10, true), (completion.Total, completion.HasMore));
+        Equal("ref/prompt", (await client.CompleteAsync(CompletionTarget.Prompt, "any", "name")).Values[0]);
+        Equal("mirror://reads/a%20b", McpClient.ExpandTemplate(template, """{"name": "a b"}"""));
+        await Fails(ErrorKind.Invalid, () => Task.FromResult(McpClient.ExpandTemplate("{")));
+    }
+
     public static async Task FailuresKeepTheServersCodeAndWords()
     {
         using var client = Servers.Stdio();

@@ -1,4 +1,6 @@
+#nullable enable
 using System;
+using System.Collections.Concurrent;
 using System.Runtime.InteropServices;
 using System.Threading;
 using System.Threading.Tasks;
@@ -15,12 +17,15 @@ namespace McpListen.Interop
         public static readonly unsafe mcp_result_fn ResultCallback = OnResult;
         public static readonly unsafe mcp_listen_fn ListenCallback = OnListen;
         private static readonly unsafe mcp_progress_fn ProgressCallback = OnProgress;
+        private static readonly unsafe mcp_task_fn TaskCallback = OnTask;
+        // The callers' contexts, by the tags of the calls in flight. A tag is the id of the call's own cancel token.
+        private static readonly ConcurrentDictionary<ulong, ExecutionContext?> Contexts = new();
 
         private readonly TaskCompletionSource<object> outcome = new(TaskCreationOptions.RunContinuationsAsynchronously);
         private readonly mcp_cancel cancel = mcp_cancel_new();
         private readonly CallOptions options;
         private readonly CancellationToken cancellation;
-        private Exception? progressFailure;
+        private Exception? handlerFailure;
 
         private Call(CallOptions options, CancellationToken cancellation)
         {
@@ -34,13 +39,29 @@ namespace McpListen.Interop
             var call = new Call(options ?? new CallOptions(), cancellation);
             try
             {
+                Contexts[call.cancel.id] = ExecutionContext.Capture();
                 using var registration = cancellation.Register(() => mcp_cancel_fire(call.cancel));
                 call.Start(twin);
                 return (T)await call.outcome.Task.ConfigureAwait(false);
             }
             finally
             {
+                Contexts.TryRemove(call.cancel.id, out _);
                 mcp_cancel_free(call.cancel);
+            }
+        }
+
+        // Where the library cannot tell the call, as for a watch's read, the action runs in no call's context.
+        public static void InContextOf(ulong tag, Action action)
+        {
+            if (Contexts.TryGetValue(tag, out var context) && context is not null)
+            {
+                // Mono lets a context be run only once.
+                ExecutionContext.Run(context.CreateCopy(), _ => action(), null);
+            }
+            else
+            {
+                action();
             }
         }
 
@@ -56,6 +77,9 @@ namespace McpListen.Interop
                     : Marshal.GetFunctionPointerForDelegate(ProgressCallback),
                 progress_user = user,
                 cancel = cancel,
+                on_task = options.OnTask is null ? IntPtr.Zero : Marshal.GetFunctionPointerForDelegate(TaskCallback),
+                task_user = user,
+                tag = cancel.id,
             };
             return twin(arena, &native, user, error);
         });
@@ -64,20 +88,34 @@ namespace McpListen.Interop
         {
             try
             {
-                outcome.SetResult(error == null ? value() : throw McpException.Of(error, cancellation));
+                outcome.SetResult(
+                    error == null && handlerFailure is null
+                        ? value()
+                        : throw handlerFailure ?? McpException.Of(error, cancellation));
             }
             catch (Exception failure)
             {
-                outcome.SetException(progressFailure ?? failure);
+                outcome.SetException(failure);
+            }
+        }
+
+        // What a handler of this call throws cancels the call, and becomes its outcome.
+        private void RunHandler(Action handler)
+        {
+            try
+            {
+                handler();
+            }
+            catch (Exception failure)
+            {
+                handlerFailure ??= failure;
+                mcp_cancel_fire(cancel);
             }
         }
 
         [MonoPInvokeCallback(typeof(mcp_result_fn))]
-        private static unsafe void OnResult(void* user, mcp_status status, mcp_result* result, mcp_error* error)
-        {
-            var call = UserData.TakeBack<Call>(user);
-            call.Finish(error, () => call.progressFailure is { } failure ? throw failure : new McpResult(result));
-        }
+        private static unsafe void OnResult(void* user, mcp_status status, mcp_result* result, mcp_error* error) =>
+            UserData.TakeBack<Call>(user).Finish(error, () => new McpResult(result));
 
         [MonoPInvokeCallback(typeof(mcp_listen_fn))]
         private static unsafe void OnListen(void* user, mcp_status status, mcp_sub* sub, mcp_error* error) =>
@@ -87,15 +125,16 @@ namespace McpListen.Interop
         private static unsafe void OnProgress(void* user, double progress, double total, byte* message)
         {
             var call = UserData.Borrow<Call>(user);
-            try
-            {
-                call.options.Progress?.Report(new CallProgress(progress, total == 0 ? null : total, ReadText(message)));
-            }
-            catch (Exception failure)
-            {
-                call.progressFailure = failure;
-                mcp_cancel_fire(call.cancel);
-            }
+            var report = new CallProgress(progress, total == 0 ? null : total, ReadText(message));
+            call.RunHandler(() => call.options.Progress?.Report(report));
+        }
+
+        [MonoPInvokeCallback(typeof(mcp_task_fn))]
+        private static unsafe void OnTask(void* user, byte* id, byte* status, byte* message)
+        {
+            var call = UserData.Borrow<Call>(user);
+            var update = new TaskUpdate(ReadText(id)!, ReadText(status)!, ReadText(message));
+            call.RunHandler(() => call.options.OnTask?.Invoke(update));
         }
     }
 }

@@ -1,13 +1,12 @@
+#nullable enable
 using System;
 using System.Runtime.InteropServices;
-using System.Threading;
-using System.Threading.Tasks;
 using static McpListen.Interop.Native;
 
 namespace McpListen.Interop
 {
     // The log, token and input handlers of one client, as they were when it was opened.
-    internal sealed class ClientCallbacks : IDisposable
+    internal sealed class ClientCallbacks
     {
         private static readonly unsafe mcp_log_fn LogCallback = OnLog;
         private static readonly unsafe mcp_token_fn TokenCallback = OnToken;
@@ -17,17 +16,16 @@ namespace McpListen.Interop
         private readonly Action<LogLevel, string>? log;
         private readonly TokenHandler? token;
         private readonly InputHandler? input;
-        private readonly CancellationTokenSource closed = new();
+        private readonly ExceptionReporter reporter;
+        private mcp_client client;
 
-        public ClientCallbacks(ClientOptions options) =>
-            (log, token, input) = (options.OnLog, options.OnToken, options.OnInput);
+        public ClientCallbacks(ClientOptions options, ExceptionReporter reporter) =>
+            (log, token, input, this.reporter) = (options.OnLog, options.OnToken, options.OnInput, reporter);
 
-        public void Dispose()
+        public void Opened(mcp_client opened, bool isPumped)
         {
-            using (closed)
-            {
-                closed.Cancel();
-            }
+            client = opened;
+            OpenClients.Add(client, isPumped);
         }
 
         public unsafe void Install(mcp_client_options* options, void* user)
@@ -39,64 +37,29 @@ namespace McpListen.Interop
             options->user = user;
         }
 
-        private static async Task AnswerAsync(mcp_reply reply, Func<Task<string?>> ask)
-        {
-            try
-            {
-                Send(reply, await ask().ConfigureAwait(false));
-            }
-            catch (Exception failure)
-            {
-                Fail(reply, failure.Message.Replace('\0', ' '));
-            }
-        }
-
-        private static unsafe void Send(mcp_reply reply, string? answer)
-        {
-            using var arena = new Arena();
-            mcp_error* error;
-            Check(mcp_reply_send(reply, arena.Text(answer), &error), ref error);
-        }
-
-        private static unsafe void Fail(mcp_reply reply, string reason)
-        {
-            using var arena = new Arena();
-            // This fails only when nobody waits for the reply any more.
-            _ = mcp_reply_fail(reply, arena.Text(reason), null);
-        }
-
-        // For the host's code where no task could carry its exception, which must not unwind into the library.
-        private static void Contain(Action action)
-        {
-            try
-            {
-                action();
-            }
-            catch (Exception failure)
-            {
-                _ = Task.FromException(failure); // Surfaces as TaskScheduler.UnobservedTaskException.
-            }
-        }
-
         [MonoPInvokeCallback(typeof(mcp_log_fn))]
-        private static unsafe void OnLog(void* user, mcp_log_level level, byte* line) =>
-            Contain(() => UserData.Borrow<ClientCallbacks>(user).log!((LogLevel)level, ReadText(line)!));
+        private static unsafe void OnLog(void* user, mcp_log_level level, byte* line)
+        {
+            var self = UserData.Borrow<ClientCallbacks>(user);
+            self.reporter.Run(text => self.log!((LogLevel)level, text), ReadText(line)!);
+        }
 
         [MonoPInvokeCallback(typeof(mcp_token_fn))]
         private static unsafe void OnToken(void* user, byte* challenge, mcp_reply reply)
         {
             var self = UserData.Borrow<ClientCallbacks>(user);
-            _ = AnswerAsync(reply, () => self.token!(ReadText(challenge), self.closed.Token));
+            Question.Ask(reply, withdrawn => self.token!(ReadText(challenge), withdrawn), self.reporter);
         }
 
         [MonoPInvokeCallback(typeof(mcp_input_fn))]
         private static unsafe void OnInput(void* user, byte* method, byte* paramsJson, mcp_reply reply)
         {
             var self = UserData.Borrow<ClientCallbacks>(user);
-            _ = AnswerAsync(reply, () => self.input!(ReadText(method)!, ReadText(paramsJson), self.closed.Token)!);
+            Call.InContextOf(mcp_reply_tag(reply), () => Question.Ask(
+                reply, withdrawn => self.input!(ReadText(method)!, ReadText(paramsJson), withdrawn)!, self.reporter));
         }
 
         [MonoPInvokeCallback(typeof(mcp_close_fn))]
-        private static unsafe void OnClose(void* user) => Contain(UserData.TakeBack<ClientCallbacks>(user).Dispose);
+        private static unsafe void OnClose(void* user) => OpenClients.Remove(UserData.TakeBack<ClientCallbacks>(user).client);
     }
 }

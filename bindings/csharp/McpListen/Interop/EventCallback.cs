@@ -1,3 +1,4 @@
+#nullable enable
 using System;
 using System.Threading.Tasks;
 using static McpListen.Interop.Native;
@@ -11,12 +12,14 @@ namespace McpListen.Interop
 
         private readonly TaskCompletionSource<bool> ending = new(TaskCreationOptions.RunContinuationsAsynchronously);
         private readonly Action<McpEvent> handler;
+        private readonly ExceptionReporter reporter;
 
-        private EventCallback(Action<McpEvent> handler) => this.handler = handler;
+        private EventCallback(Action<McpEvent> handler, ExceptionReporter reporter) =>
+            (this.handler, this.reporter) = (handler, reporter);
 
-        public static Task Start(mcp_sub sub, Action<McpEvent> handler)
+        public static Task Start(mcp_sub sub, Action<McpEvent> handler, ExceptionReporter reporter)
         {
-            var state = new EventCallback(handler);
+            var state = new EventCallback(handler, reporter);
             UserData.Lend(state, (_, user, error) => mcp_sub_next_cb(sub, Callback, user, error));
             return state.ending.Task;
         }
@@ -28,7 +31,7 @@ namespace McpListen.Interop
                 switch (status)
                 {
                     case mcp_status.MCP_OK:
-                        handler(new McpEvent(change));
+                        reporter.Run(handler, new McpEvent(change));
                         return true;
                     case mcp_status.MCP_CLOSED:
                         ending.SetResult(true);

@@ -1,3 +1,4 @@
+#nullable enable
 using System;
 using System.Runtime.InteropServices;
 using System.Threading;
@@ -8,6 +9,7 @@ namespace McpListen.Interop
     internal static unsafe partial class Native
     {
         private const string Library = "mcp_listen";
+        internal const long TicksPerMicrosecond = TimeSpan.TicksPerMillisecond / 1000;
 
         internal static byte Flag(bool value) => value ? (byte)1 : (byte)0;
 
@@ -30,6 +32,15 @@ namespace McpListen.Interop
             : time >= TimeSpan.Zero
                 ? (int)Math.Min(Math.Ceiling(time.TotalMilliseconds), int.MaxValue)
                 : throw new ArgumentOutOfRangeException(nameof(time), time, "A time cannot be negative.");
+
+        internal static int Microseconds(TimeSpan time) => time >= TimeSpan.Zero
+            ? (int)Math.Min(time.Ticks / TicksPerMicrosecond, int.MaxValue)
+            : throw new ArgumentOutOfRangeException(nameof(time), time, "A time cannot be negative.");
+
+        // In an option, zero asks for the default, so it is no limit that can be given.
+        internal static long OptionalLimit(long? limit) => limit <= 0
+            ? throw new ArgumentOutOfRangeException(nameof(limit), limit, "A limit must be positive.")
+            : limit ?? 0;
 
         // In an option, zero asks for the default, so a time that was given is at least 1 ms.
         internal static int OptionalMilliseconds(TimeSpan? time) =>

@@ -1,3 +1,4 @@
+#nullable enable
 using System.Collections.Concurrent;
 using System.Threading.Tasks;
 using static McpListen.Interop.Native;

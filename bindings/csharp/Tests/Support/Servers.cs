@@ -7,6 +7,7 @@ internal static class Servers
 {
     public static string Current => Path.Combine(Environment.GetEnvironmentVariable("SERVERS"), "rust");
     public static string Older => Path.Combine(Environment.GetEnvironmentVariable("SERVERS"), "python-1.30");
+    public static string Tasks => Path.Combine(Environment.GetEnvironmentVariable("SERVERS"), "typescript-tasks");
     public static string Mirror => Environment.GetEnvironmentVariable("MIRROR_SERVER");
 
     public static McpClient Stdio(ClientOptions? options = null) => McpClient.Stdio([Current], options);
