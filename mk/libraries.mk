@@ -73,7 +73,7 @@ std_from_source = $(if $(call has_std,$(1)),,$(wildcard $(CROSS_RUST)/rustc))
 UNOPTIMISED := CARGO_PROFILE_RELEASE_OPT_LEVEL=0 CARGO_PROFILE_RELEASE_LTO=off CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
 
 # $(call cargo_build,PLATFORM). Each has a target folder of its own, so that they build side by side.
-cargo_build = env PATH="$$PATH:$(ZIG_HOME)/bin:$(CROSS_RUST)" MACOSX_DEPLOYMENT_TARGET=$(OLDEST_MACOS) \
+cargo_build = env PATH="$(ZIG_HOME)/bin:$$PATH:$(CROSS_RUST)" MACOSX_DEPLOYMENT_TARGET=$(OLDEST_MACOS) \
 	$(if $(call std_from_source,$(1)),RUSTC=$(CROSS_RUST)/rustc RUSTC_BOOTSTRAP=1) \
 	$(if $(filter $(1),$(UNOPTIMISED_PLATFORMS)),$(UNOPTIMISED)) \
 	$(CARGO) $(call for_system,CARGO_BUILD,$(1)) $(if $(call std_from_source,$(1)),-Zbuild-std) \
