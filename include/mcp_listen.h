@@ -48,7 +48,7 @@ enum mcp_status
   MCP_CANCELLED = 5,
   // The server refused: see rpc_code and http_status.
   MCP_REJECTED = 6,
-  // HTTP 401, 403 or 407, or the token callback gave up.
+  // HTTP 401, 403 or 407, the token callback gave up, or signing in is needed or has failed.
   MCP_UNAUTHORIZED = 7,
   // No connection, TLS failed, HTTP 502 to 504, or the command did not start or exited before it answered.
   MCP_UNREACHABLE = 8,
@@ -114,6 +114,27 @@ typedef int32_t mcp_log_level;
 #endif // __STDC_VERSION__ >= 202311L
 #endif // __cplusplus
 
+// How a client gets its grant.
+enum mcp_oauth_grant
+#if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+  : int32_t
+#endif // defined(__cplusplus) || __STDC_VERSION__ >= 202311L
+ {
+  // mcp_sign_in gives a URL for the user's browser, and catches the redirect.
+  MCP_GRANT_CODE = 0,
+  // mcp_sign_in gives a URL and a code, which the user enters on any machine.
+  MCP_GRANT_DEVICE = 1,
+  // For a service, with client_secret or private_key_pem. Requests get a token by themselves, and nothing is stored.
+  MCP_GRANT_CLIENT_CREDENTIALS = 2,
+};
+#ifndef __cplusplus
+#if __STDC_VERSION__ >= 202311L
+typedef enum mcp_oauth_grant mcp_oauth_grant;
+#else
+typedef int32_t mcp_oauth_grant;
+#endif // __STDC_VERSION__ >= 202311L
+#endif // __cplusplus
+
 // What mcp_complete's `name` is.
 enum mcp_ref
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -171,6 +192,10 @@ typedef struct mcp_error {
   bool retryable;
   // 0 if the server named no time.
   int32_t retry_after_ms;
+  // With MCP_UNAUTHORIZED: mcp_sign_in can mend this.
+  bool needs_sign_in;
+  // The WWW-Authenticate value of a 401 or a 403. NULL if there is none.
+  const char *challenge;
 } mcp_error;
 
 // An HTTP header. It never grows.
@@ -206,6 +231,54 @@ typedef void (*mcp_input_fn)(void *user, const char *method, const char *params_
 // A client's very last callback, where `callbacks` says. `user` may be freed in it. Any call that would
 // wait gives MCP_CANCELLED there.
 typedef void (*mcp_close_fn)(void *user);
+
+// A further parameter of OAuth's requests. It never grows.
+typedef struct mcp_oauth_param {
+  const char *name;
+  const char *value;
+} mcp_oauth_param;
+
+// How a client signs in. Every field may be zero, and so may the pointer to it. They win over a config file's.
+typedef struct mcp_oauth_options {
+  // sizeof(mcp_oauth_options)
+  size_t size;
+  // Where grants are kept, one file for each server. Default: the user's folder for such state, apart for each host
+  // `name`, and without a name for each executable.
+  const char *store_dir;
+  // At least 16 random bytes that encrypt the store, such as the host keeps in the system's keychain.
+  const uint8_t *store_key;
+  size_t store_key_size;
+  // A client that was registered beforehand. Default: client_metadata_url, or else dynamic registration.
+  const char *client_id;
+  const char *client_secret;
+  // In place of a secret: the text of a P-256, P-384, Ed25519 or RSA key, which signs a JWT (`private_key_jwt`).
+  const char *private_key_pem;
+  // That JWT's `kid`.
+  const char *private_key_id;
+  // The https URL of the program's client metadata document. It is used where the authorization server takes those.
+  const char *client_metadata_url;
+  // The only authorization server to use. Set it with a secret or a key. Default: the one that the server names.
+  const char *issuer;
+  // The issuer that the metadata of `issuer` gives, if that is another, as with Entra for many tenants.
+  const char *metadata_issuer;
+  // Default "http://127.0.0.1/callback". On loopback, a free port is added if it has none. An https URI is not
+  // listened on: the host passes the redirect to mcp_sign_in_redirect.
+  const char *redirect_uri;
+  // With spaces between them. Default: what the server asks for.
+  const char *scopes;
+  // The `resource` parameter, or "" to send none. Default: what the server publishes.
+  const char *resource;
+  // Added to the authorization and token requests, such as Auth0's `audience`.
+  const mcp_oauth_param *params;
+  size_t param_count;
+  mcp_oauth_grant grant;
+  // Keep the grant in this client's memory only.
+  bool no_store;
+  // Use PKCE with S256 although the authorization server does not advertise it. Entra needs this.
+  bool assume_pkce;
+  // Let the server's metadata lead to private and loopback addresses that the server itself is not on.
+  bool allow_private_addresses;
+} mcp_oauth_options;
 
 // Options that do not apply to the client's transport are ignored.
 typedef struct mcp_client_options {
@@ -262,6 +335,8 @@ typedef struct mcp_client_options {
   // Config files: the values of ${input:NAME}. They take precedence over the file's defaults.
   const mcp_env_var *config_inputs;
   size_t config_input_count;
+  // HTTP: how to sign in. `on_token` and an Authorization header take precedence over signing in.
+  const mcp_oauth_options *oauth;
 } mcp_client_options;
 
 // One server, and all that is open on it.
@@ -370,6 +445,14 @@ typedef struct mcp_call_options {
 
 // Gets a request's outcome: a result with MCP_OK, and otherwise an error. Both are borrowed.
 typedef void (*mcp_result_fn)(void *user, mcp_status status, const mcp_result *result, const mcp_error *error);
+
+// The host opens `url` in a browser, or shows it. It is https, or http on loopback. `user_code` is NULL except in the
+// device grant, where the user needs to see it. Both are borrowed. mcp_sign_in runs it on the calling thread, and its
+// twin where `callbacks` says; it may block. It comes a second time if the server refuses to issue a lasting grant.
+typedef void (*mcp_sign_in_fn)(void *user, const char *url, const char *user_code);
+
+// Gets the outcome of a call that has no result. `error` is borrowed, and NULL with MCP_OK.
+typedef void (*mcp_done_fn)(void *user, mcp_status status, const mcp_error *error);
 
 // The lists and resources to follow. It never grows.
 typedef struct mcp_filter {
@@ -753,6 +836,59 @@ mcp_status mcp_complete_cb(mcp_client client,
 //
 // Fails with MCP_INVALID.
 mcp_status mcp_expand_template(const char *uri_template, const char *variables_json, mcp_result **out, mcp_error **err);
+
+// ---- Signing in ----
+//
+// Signs the user in with OAuth, and keeps the grant for later requests, runs and processes. The client's watches then
+// resume. `on_url` is not called if there is nothing to do: the stored grant still serves, the server wants none, or it
+// is a command. So a host may call this at each start, or only after an error with `needs_sign_in`. Calls that
+// overlap share one sign-in. It waits for a person, so the default timeout is 5 minutes. Any thread.
+//
+// Fails with MCP_UNAUTHORIZED (the user or the authorization server refused, the store cannot be used, or the server
+// refuses a token of the host's own), MCP_PROTOCOL (the metadata or the redirect cannot be trusted), MCP_UNSUPPORTED,
+// MCP_UNREACHABLE, MCP_LOST, MCP_TIMEOUT, MCP_CANCELLED, MCP_LIMIT or MCP_INVALID.
+mcp_status mcp_sign_in(mcp_client client,
+                       mcp_sign_in_fn on_url,
+                       void *user,
+                       const mcp_call_options *options,
+                       mcp_error **err);
+
+// The twin of mcp_sign_in, like mcp_read_resource_cb. `user` is for both functions, and `on_url` never comes after
+// `callback`.
+mcp_status mcp_sign_in_cb(mcp_client client,
+                          mcp_sign_in_fn on_url,
+                          const mcp_call_options *options,
+                          mcp_done_fn callback,
+                          void *user,
+                          mcp_error **err);
+
+// Gives a sign-in that is waiting the URL at which the browser has ended up, where that could not reach this machine.
+// The sign-in then goes on to its own outcome. It waits only for the I/O thread to check the URL. Any thread, and
+// inside `on_url` unless that runs inline.
+//
+// Fails with MCP_CANCELLED, or with MCP_INVALID if no sign-in waits or the URL is not its redirect. It then still waits.
+mcp_status mcp_sign_in_redirect(mcp_client client, const char *url, mcp_error **err);
+
+// Deletes the stored grant, even one that cannot be read, and revokes it if the authorization server offers that. Open
+// subscriptions end with MCP_UNAUTHORIZED, and watches go offline. With no grant it is MCP_OK too. Any thread.
+//
+// Fails with MCP_UNAUTHORIZED, MCP_UNREACHABLE, MCP_LOST, MCP_PROTOCOL, MCP_TIMEOUT, MCP_CANCELLED, MCP_LIMIT or
+// MCP_INVALID. If only revoking has failed, the grant is deleted all the same, and the message says so.
+mcp_status mcp_sign_out(mcp_client client, const mcp_call_options *options, mcp_error **err);
+
+// The twin of mcp_sign_out, like mcp_read_resource_cb.
+mcp_status mcp_sign_out_cb(mcp_client client,
+                           const mcp_call_options *options,
+                           mcp_done_fn callback,
+                           void *user,
+                           mcp_error **err);
+
+// For a host with tokens of its own: later requests carry `token`, given without "Bearer ". With NULL the token is
+// forgotten, and the next request asks `on_token` again. The cache is emptied, and watches that are offline try at
+// once. Open streams stay open. Any thread; never waits.
+//
+// Fails with MCP_CANCELLED or MCP_INVALID.
+mcp_status mcp_client_set_token(mcp_client client, const char *token, mcp_error **err);
 
 // ---- Filters and events ----
 //

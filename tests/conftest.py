@@ -16,6 +16,13 @@ def _nothing_outlives_a_test():
     library.shut_down()
 
 
+@pytest.fixture(autouse=True)
+def state_folder(tmp_path, monkeypatch):
+    """No test reads or writes the user's own grants."""
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
+    return tmp_path / "state"
+
+
 @pytest.fixture
 def scripted():
     """Makes scripted servers: `scripted("http", revision="2025-06-18")`."""

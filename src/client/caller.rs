@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use crate::protocol::message::Progress;
 use crate::protocol::tasks::TaskStatus;
-use crate::transport::{Notice, Sink};
+use crate::transport::{Notice, Prompt, Sink};
 
 /// `false` if the call has ended meanwhile, so that the host will never hear of it.
 pub type TaskSink = Box<dyn Fn(TaskStatus) -> bool>;
@@ -15,6 +15,8 @@ pub struct Caller {
     pub tag: u64,
     pub progress: Option<Sink>,
     pub on_task: Option<TaskSink>,
+    /// Takes where a sign-in sends the user.
+    pub on_prompt: Option<Box<dyn Fn(Prompt)>>,
 }
 
 pub fn progress_sink(on_progress: impl Fn(Progress) + 'static) -> Sink {

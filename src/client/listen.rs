@@ -78,7 +78,9 @@ impl Client {
         ) {
             (Ok(_), true) => Error::new(Status::Closed, "the server ended the subscription"),
             (Ok(_), false) => Error::new(Status::Closed, "the server ended the subscription without acknowledging it"),
-            (Err(error), true) if !matches!(error.status, Status::Closed | Status::Internal) => {
+            (Err(error), true)
+                if !matches!(error.status, Status::Closed | Status::Internal) && !error.needs_sign_in =>
+            {
                 error.recast(Status::Lost)
             }
             (Err(error), _) => error,

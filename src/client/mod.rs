@@ -9,6 +9,7 @@ mod lists;
 pub mod queue;
 mod requests;
 mod send;
+mod sign_in;
 #[cfg(test)]
 mod simulation;
 mod tasks;
@@ -43,7 +44,7 @@ pub struct Client {
     /// The arguments that travel as headers, by tool, as last listed.
     mirrors: RefCell<HashMap<String, Vec<Mirror>>>,
     watches: RefCell<Vec<Weak<watch::Watch>>>,
-    retry_now: Notify,
+    retry_now: Rc<Notify>,
     task_streams: Semaphore,
     /// Nothing is sent on it. It closes when the client is dropped.
     lifetime: tokio::sync::watch::Sender<()>,
@@ -53,13 +54,13 @@ impl Client {
     pub fn new(transport: Rc<dyn Transport>, context: Rc<Context>, limits: Limits) -> Rc<Self> {
         Rc::new(Self {
             transport,
+            retry_now: Rc::clone(&context.retry_now),
             context,
             limits,
             cache: RefCell::new(Cache::new(limits.max_cache_bytes)),
             announcer: Announcer::start(),
             mirrors: RefCell::default(),
             watches: RefCell::default(),
-            retry_now: Notify::new(),
             task_streams: Semaphore::new(tasks::MOST_STREAMS),
             lifetime: Default::default(),
         })

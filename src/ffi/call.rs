@@ -2,8 +2,9 @@
 
 use std::ffi::{c_char, c_void};
 use std::sync::Arc;
+use std::time::Duration;
 
-use super::arguments::{self, User, or_default, timeout};
+use super::arguments::{self, User, timeout};
 use super::exported::text_or_null;
 use super::guard::quietly;
 use crate::host::{CANCELS, CallOptions, OnProgress, OnTask};
@@ -49,6 +50,12 @@ pub struct mcp_call_options {
 }
 
 pub unsafe fn call_options(options: *const mcp_call_options) -> Result<CallOptions> {
+    // SAFETY: the caller's promise.
+    unsafe { call_options_within(options, Duration::from_secs(60)) }
+}
+
+/// For a call with a default timeout of its own.
+pub unsafe fn call_options_within(options: *const mcp_call_options, default_timeout: Duration) -> Result<CallOptions> {
     // SAFETY: the header's contract.
     let options = unsafe { arguments::options(options) }?;
     let user = User::new(options.progress_user);
@@ -69,11 +76,12 @@ pub unsafe fn call_options(options: *const mcp_call_options) -> Result<CallOptio
         })
     });
     Ok(CallOptions {
-        timeout: timeout(or_default(options.timeout_ms, 60_000))?,
+        timeout: if options.timeout_ms == 0 { Some(default_timeout) } else { timeout(options.timeout_ms)? },
         cancel: (options.cancel.id != 0).then(|| CANCELS.get(options.cancel.id)).transpose()?,
         bypass_cache: options.bypass_cache,
         on_progress,
         on_task,
+        on_prompt: None,
         tag: options.tag,
     })
 }

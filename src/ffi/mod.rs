@@ -6,6 +6,8 @@
 
 mod status;
 
+mod oauth_options;
+
 mod options;
 
 mod client;
@@ -23,6 +25,8 @@ mod request;
 mod tasks;
 
 mod completion;
+
+mod sign_in;
 
 mod filter;
 

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use super::arguments::{self, User, array, number, optional_text, or_default, text};
 use super::exported::text_or_null;
+use super::oauth_options::{mcp_oauth_options, oauth_options};
 use super::reply::mcp_reply;
 use crate::client::Limits;
 use crate::client::config::{Context, Server};
@@ -130,6 +131,8 @@ pub struct mcp_client_options {
     /// Config files: the values of ${input:NAME}. They take precedence over the file's defaults.
     pub config_inputs: *const mcp_env_var,
     pub config_input_count: usize,
+    /// HTTP: how to sign in. `on_token` and an Authorization header take precedence over signing in.
+    pub oauth: *const mcp_oauth_options,
 }
 
 /// Joins the host's options with where the server is. The options' headers, variables and directory win.
@@ -179,7 +182,7 @@ impl mcp_client_options {
             let our_env = array(self.env, self.env_count, MOST_PAIRS, "env")?.iter();
             let our_env = our_env.map(|variable| pair(variable.name, variable.value, "an env variable"));
             match server {
-                Server::Url { url, mut headers, prefers_sse, .. } => {
+                Server::Url { url, mut headers, prefers_sse, oauth } => {
                     let ours: Vec<(String, String)> = our_headers.collect::<Result<_>>()?;
                     headers.retain(|(name, _)| !ours.iter().any(|(our, _)| our.eq_ignore_ascii_case(name)));
                     headers.extend(ours);
@@ -190,7 +193,7 @@ impl mcp_client_options {
                         cert_file: path(self.cert_file, "cert_file")?,
                         key_file: path(self.key_file, "key_file")?,
                     };
-                    Endpoint::http(&url, &headers, &network)
+                    Endpoint::http(&url, &headers, &network, oauth_options(self.oauth, self.name, oauth)?)
                 }
                 Server::Command { argv, mut env, cwd } => {
                     env.extend(our_env.collect::<Result<Vec<_>>>()?);

@@ -24,7 +24,7 @@ pub enum mcp_status {
     MCP_CANCELLED = 5,
     /// The server refused: see rpc_code and http_status.
     MCP_REJECTED = 6,
-    /// HTTP 401, 403 or 407, or the token callback gave up.
+    /// HTTP 401, 403 or 407, the token callback gave up, or signing in is needed or has failed.
     MCP_UNAUTHORIZED = 7,
     /// No connection, TLS failed, HTTP 502 to 504, or the command did not start or exited before it answered.
     MCP_UNREACHABLE = 8,
@@ -93,15 +93,20 @@ pub struct mcp_error {
     pub retryable: bool,
     /// 0 if the server named no time.
     pub retry_after_ms: i32,
+    /// With MCP_UNAUTHORIZED: mcp_sign_in can mend this.
+    pub needs_sign_in: bool,
+    /// The WWW-Authenticate value of a 401 or a 403. NULL if there is none.
+    pub challenge: *const c_char,
 }
 
 impl View for mcp_error {
-    type Owner = (CString, Option<CString>);
+    type Owner = (CString, Option<CString>, Option<CString>);
 }
 
 impl mcp_error {
     pub(super) fn exported(error: &Error) -> Exported<Self> {
         let (message, data) = (c_prose(&error.message), error.data.as_deref().map(c_prose));
+        let challenge = error.challenge.as_deref().filter(|challenge| !challenge.is_empty()).map(c_prose);
         let view = Self {
             status: error.status.into(),
             message: message.as_ptr(),
@@ -110,8 +115,10 @@ impl mcp_error {
             data_json: text_or_null(&data),
             retryable: error.retryable,
             retry_after_ms: error.retry_after.unwrap_or_default().as_millis().try_into().unwrap_or(i32::MAX),
+            needs_sign_in: error.needs_sign_in,
+            challenge: text_or_null(&challenge),
         };
-        Exported::new(view, (message, data))
+        Exported::new(view, (message, data, challenge))
     }
 }
 

@@ -25,12 +25,13 @@ use crate::protocol::tasks::TaskStatus;
 use crate::protocol::{Error, Result, Status};
 use crate::sync::{OnDrop, lock};
 use crate::task::{Task, contained};
-use crate::transport::Context;
+use crate::transport::{Context, Prompt};
 
 pub static CANCELS: Lazy<Table<Scope>> = Lazy::new(|| Table::new(3, "cancel token", "has been freed"));
 
 pub type OnProgress = Box<dyn Fn(&Progress) + Send + Sync>;
 pub type OnTask = Box<dyn Fn(&TaskStatus) + Send + Sync>;
+pub type OnPrompt = Box<dyn Fn(&Prompt) + Send + Sync>;
 pub type OnDone<T> = Box<dyn FnOnce(Result<T>) + Send>;
 
 pub struct CallOptions {
@@ -39,6 +40,7 @@ pub struct CallOptions {
     pub bypass_cache: bool,
     pub on_progress: Option<OnProgress>,
     pub on_task: Option<OnTask>,
+    pub on_prompt: Option<OnPrompt>,
     pub tag: u64,
 }
 
@@ -51,6 +53,7 @@ enum Update<T> {
 enum Report {
     Progress(Progress),
     Task(TaskStatus),
+    Prompt(Prompt),
 }
 
 pub struct Call<T> {
@@ -58,6 +61,7 @@ pub struct Call<T> {
     state: Mutex<State<T>>,
     on_progress: Option<OnProgress>,
     on_task: Option<OnTask>,
+    on_prompt: Option<OnPrompt>,
     tag: u64,
     /// Wakes the thread that waits. `None` for a twin.
     notifier: Option<Arc<Notifier>>,
@@ -123,7 +127,7 @@ impl<T: Send + 'static> Call<T> {
         notifier: Option<Arc<Notifier>>,
         on_done: Option<OnDone<T>>,
     ) -> Result<Arc<Self>> {
-        let CallOptions { timeout, cancel, bypass_cache, on_progress, on_task, tag } = options;
+        let CallOptions { timeout, cancel, bypass_cache, on_progress, on_task, on_prompt, tag } = options;
         let state = State {
             is_finished: false,
             outcome: None,
@@ -138,6 +142,7 @@ impl<T: Send + 'static> Call<T> {
             state: Mutex::new(state),
             on_progress,
             on_task,
+            on_prompt,
             tag,
             notifier,
             is_scheduled: AtomicBool::default(),
@@ -185,7 +190,11 @@ impl<T: Send + 'static> Call<T> {
             let call = Arc::clone(&self);
             Box::new(move |status| call.note(Report::Task(status)))
         });
-        let caller = Caller { tag: self.tag, progress, on_task };
+        let on_prompt = self.on_prompt.as_ref().map(|_| -> Box<dyn Fn(Prompt)> {
+            let call = Arc::clone(&self);
+            Box::new(move |prompt| _ = call.note(Report::Prompt(prompt)))
+        });
+        let caller = Caller { tag: self.tag, progress, on_task, on_prompt };
         let running = contained(operation.run(Rc::clone(&client), bypass_cache, &caller));
         let timed_out = |limit: Duration| match lock(&self.state).task_id {
             Some(_) => {
@@ -264,9 +273,10 @@ impl<T: Send + 'static> Call<T> {
     fn report(&self, report: &Report) {
         // A call that was made inside a callback reports inside it too, so the same close cancels its waits.
         let waits = callback::current().unwrap_or_else(|| Arc::clone(&self.client.scope));
-        match (report, &self.on_progress, &self.on_task) {
-            (Report::Progress(progress), Some(on_progress), _) => callback::run(&waits, || on_progress(progress)),
-            (Report::Task(status), _, Some(on_task)) => callback::run(&waits, || on_task(status)),
+        match (report, &self.on_progress, &self.on_task, &self.on_prompt) {
+            (Report::Progress(progress), Some(on_progress), ..) => callback::run(&waits, || on_progress(progress)),
+            (Report::Task(status), _, Some(on_task), _) => callback::run(&waits, || on_task(status)),
+            (Report::Prompt(prompt), .., Some(on_prompt)) => callback::run(&waits, || on_prompt(prompt)),
             _ => {}
         }
     }

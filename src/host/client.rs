@@ -16,7 +16,7 @@ use super::handles::Table;
 use super::job::{Budget, Job};
 use super::log::{Log, OnLog};
 use super::pump::Pump;
-use super::question::{HostCallbacks, OnInput, OnToken};
+use super::question::{HostCallbacks, OnInput, OnToken, check_token};
 use super::runtime::{self, Lease};
 use super::scope::{Membership, Scope};
 use crate::client::{self, Limits};
@@ -94,10 +94,21 @@ impl Client {
     }
 
     pub fn retry_now(&self) {
+        self.on_io_thread(client::Client::retry_now);
+    }
+
+    pub fn set_token(&self, token: Option<&str>) -> Result<()> {
+        let token = token.map(|token| token.trim().to_owned());
+        check_token(token.as_deref().unwrap_or_default())?;
+        self.on_io_thread(move |client| client.set_token(token.as_deref()));
+        Ok(())
+    }
+
+    fn on_io_thread(&self, action: impl FnOnce(&client::Client) + Send + 'static) {
         let id = self.id;
         self.dispatcher.runtime.post(move |local| {
             if let Some((client, _)) = local.clients.get(&id) {
-                client.retry_now();
+                action(client);
             }
         });
     }

@@ -24,6 +24,7 @@ mod pump;
 mod question;
 mod runtime;
 mod scope;
+mod sign_in;
 mod sub;
 mod sub_callbacks;
 
@@ -32,5 +33,6 @@ pub use client::{CLIENTS, Callbacks, Client, Config, shutdown};
 pub use dispatch::Mode;
 pub use process::enter;
 pub use question::QUESTIONS;
+pub use sign_in::Account;
 pub use sub::{SUBS, Sub};
 pub use sub_callbacks::Delivery;

@@ -67,10 +67,7 @@ impl Question {
     pub fn reply(self: &Arc<Self>, text: Option<&str>) -> Result<()> {
         let text = text.unwrap_or_default().trim();
         match self.subject {
-            Subject::Token if text.chars().any(char::is_control) => {
-                return Err(Error::invalid("the token holds a line break or a control character"));
-            }
-            Subject::Token => {}
+            Subject::Token => check_token(text)?,
             Subject::Input => drop(object(text, "the reply")?),
         }
         self.send(Ok(text.to_owned()))
@@ -156,6 +153,13 @@ impl Job for Question {
         callback::run(&self.client, || on_end(is_withdrawn));
         1
     }
+}
+
+pub fn check_token(token: &str) -> Result<()> {
+    if token.chars().any(char::is_control) {
+        return Err(Error::invalid("the token holds a line break or a control character"));
+    }
+    Ok(())
 }
 
 /// A client's callbacks, as its transport sees them.

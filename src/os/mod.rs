@@ -9,6 +9,8 @@ mod command;
 #[cfg_attr(windows, path = "windows/mod.rs")]
 mod platform;
 #[cfg(feature = "http")]
+pub mod private;
+#[cfg(feature = "http")]
 mod proxy_settings;
 mod wakeup;
 

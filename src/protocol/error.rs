@@ -44,6 +44,8 @@ pub struct Error {
     pub retry_after: Option<Duration>,
     /// The `WWW-Authenticate` value of a 401 or a 403.
     pub challenge: Option<Box<str>>,
+    /// Signing in can mend it.
+    pub needs_sign_in: bool,
 }
 
 impl std::fmt::Display for Error {
@@ -65,6 +67,7 @@ impl Error {
             retryable: matches!(status, Status::Timeout | Status::Closed | Status::Lost | Status::Unreachable),
             retry_after: None,
             challenge: None,
+            needs_sign_in: false,
         }
     }
 

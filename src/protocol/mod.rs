@@ -12,6 +12,8 @@ pub mod lines;
 pub mod logging;
 pub mod message;
 mod mould;
+#[cfg(feature = "http")]
+pub mod oauth;
 pub mod request;
 pub mod resend;
 mod secrets;

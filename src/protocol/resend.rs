@@ -80,8 +80,10 @@ pub enum Remedy {
 
 /// In a burst, a gateway that retires each connection after a few requests turns the same one away many times.
 const MOST_CONNECTIONS: u8 = 64;
+/// Tokens that other processes have stored may come before the one new token that a request gets.
+const MOST_CREDENTIALS: u8 = 4;
 
-/// The remedies that one request has had. All but `OtherConnection` are given once.
+/// The remedies that one request has had. All but those two are given once.
 pub struct Resends {
     is_idempotent: bool,
     given: [u8; Remedy::Repeat as usize + 1],
@@ -112,7 +114,11 @@ impl Resends {
             _ => return None,
         };
         let given = &mut self.given[remedy as usize];
-        let most = if remedy == Remedy::OtherConnection { MOST_CONNECTIONS } else { 1 };
+        let most = match remedy {
+            Remedy::OtherConnection => MOST_CONNECTIONS,
+            Remedy::NewCredentials => MOST_CREDENTIALS,
+            _ => 1,
+        };
         (*given < most).then(|| {
             *given += 1;
             remedy

@@ -9,8 +9,8 @@ use super::Error;
 
 /// A shorter value is no credential, and hiding every "1" or "true" would garble messages.
 const SHORTEST: usize = 6;
-/// A request made with an earlier token may still be in flight.
-const TOKENS_KEPT: usize = 8;
+/// A request made with an earlier token may still be in flight, and one refresh involves up to six secrets.
+const TOKENS_KEPT: usize = 24;
 
 #[derive(Clone, Default)]
 pub struct Secrets {
@@ -36,6 +36,7 @@ impl Secrets {
 
     pub fn add_token(&mut self, token: &str) {
         if token.len() >= SHORTEST {
+            self.tokens.retain(|kept| kept != token);
             self.tokens.truncate(TOKENS_KEPT - 1);
             self.tokens.push_front(token.to_owned());
         }

@@ -5,7 +5,7 @@ use std::fmt;
 use std::rc::Rc;
 
 use futures_util::future::LocalBoxFuture;
-use tokio::sync::mpsc;
+use tokio::sync::{Notify, mpsc};
 use tokio::time::Instant;
 
 use crate::protocol::era::Era;
@@ -40,6 +40,8 @@ pub struct Context {
     pub last_heard: Cell<Instant>,
     /// How many requests of a legacy server wait for the host's reply.
     pub open_questions: Cell<usize>,
+    /// Cuts short the pause of every watch. The transport fires it when it has a grant again.
+    pub retry_now: Rc<Notify>,
     last_id: Cell<u64>,
     /// Keeps the I/O thread running while a task that says goodbye to a server still holds this context.
     _presence: mpsc::Sender<()>,
@@ -53,6 +55,7 @@ impl Context {
             secrets: RefCell::default(),
             last_heard: Cell::new(Instant::now()),
             open_questions: Cell::new(0),
+            retry_now: Rc::default(),
             last_id: Cell::new(0),
             _presence: presence,
         }

@@ -10,6 +10,7 @@ mod http;
 mod legacy;
 mod reader;
 mod router;
+mod sign_in;
 pub mod stdio;
 
 use std::path::PathBuf;
@@ -21,6 +22,7 @@ use futures_util::future::LocalBoxFuture;
 pub use self::context::{Context, Host, Level, Settings};
 pub use self::exchange::{Attempt, Notice, Sink};
 pub use self::legacy::Session;
+pub use self::sign_in::{Authorization, GrantType, NamedUrls, OAuthOptions, Prompt, no_sign_in_waits};
 use crate::protocol::request::Request;
 use crate::protocol::{Error, Result};
 
@@ -47,6 +49,11 @@ pub trait Transport {
         false
     }
 
+    /// `None` for a command, which takes its credentials from its environment.
+    fn authorization(&self) -> Option<&dyn Authorization> {
+        None
+    }
+
     /// Changes whenever requests begin to carry other credentials.
     fn credentials(&self) -> u64 {
         0
@@ -59,7 +66,7 @@ pub trait Transport {
 /// Where a server is, checked and ready to be handed to the I/O thread.
 pub enum Endpoint {
     #[cfg(feature = "http")]
-    Http(Box<http::Endpoint>),
+    Http(Box<http::Setup>),
     Stdio(crate::os::Command),
 }
 
@@ -78,19 +85,19 @@ pub struct Network {
 
 impl Endpoint {
     #[cfg(feature = "http")]
-    pub fn http(url: &str, headers: &[(String, String)], network: &Network) -> Result<Self> {
-        Ok(Self::Http(Box::new(http::Endpoint::new(url, headers, network)?)))
+    pub fn http(url: &str, headers: &[(String, String)], network: &Network, oauth: OAuthOptions) -> Result<Self> {
+        Ok(Self::Http(Box::new(http::Setup::new(url, headers, network, oauth)?)))
     }
 
     #[cfg(not(feature = "http"))]
-    pub fn http(_url: &str, _headers: &[(String, String)], _network: &Network) -> Result<Self> {
+    pub fn http(_url: &str, _headers: &[(String, String)], _network: &Network, _oauth: OAuthOptions) -> Result<Self> {
         Err(Error::invalid("this build of mcp-listen leaves out the `http` feature"))
     }
 
     pub fn into_transport(self, context: Rc<Context>) -> Rc<dyn Transport> {
         match self {
             #[cfg(feature = "http")]
-            Self::Http(endpoint) => Rc::new(http::HttpServer::new(*endpoint, context)),
+            Self::Http(setup) => Rc::new(http::HttpServer::new(*setup, context)),
             Self::Stdio(command) => Rc::new(stdio::StdioServer::new(command, context)),
         }
     }

@@ -4,9 +4,12 @@ import json
 import os
 import sys
 
+from support.abi import Grant, McpError
+from support.browser import Browser
 from support.library import Client, shut_down
 
 SCENARIO = os.environ["MCP_CONFORMANCE_SCENARIO"]
+CONTEXT = json.loads(os.environ.get("MCP_CONFORMANCE_CONTEXT", "{}"))
 
 SAMPLE_VALUES = {"number": 2, "integer": 2, "string": "text", "boolean": True}
 
@@ -33,7 +36,7 @@ def call_every_tool(client):
 
 def make_the_given_calls(client):
     client.list_tools()
-    for call in json.loads(os.environ["MCP_CONFORMANCE_CONTEXT"])["toolCalls"]:
+    for call in CONTEXT["toolCalls"]:
         client.call_tool(call["name"], call["arguments"])
 
 
@@ -48,6 +51,28 @@ def use_everything(client):
 def echo_the_schema(client):
     schemas = {tool.name: tool.schema for tool in client.list_tools().items}
     client.call_tool("json_schema_echo", {"schema": schemas["json_schema_2020_12_tool"]})
+
+
+def oauth_options():
+    """What a user would type into a host's settings."""
+    options = {name: CONTEXT.get(name) for name in ("client_id", "client_secret", "private_key_pem", "issuer")}
+    if SCENARIO == "auth/basic-cimd":
+        options["client_metadata_url"] = "https://conformance-test.local/client-metadata.json"
+    if SCENARIO.startswith("auth/client-credentials"):
+        options["grant"] = Grant.CLIENT_CREDENTIALS
+    return options | {"no_store": True}
+
+
+def sign_in_whenever_asked(client):
+    for request in (client.list_tools, lambda: client.call_tool("test-tool")):
+        while True:
+            try:
+                request()
+                break
+            except McpError as error:
+                if not error.needs_sign_in:
+                    raise
+                client.sign_in(Browser())
 
 
 PLAYS = {
@@ -65,7 +90,8 @@ PLAYS = {
 }
 
 if __name__ == "__main__":
+    play = sign_in_whenever_asked if SCENARIO.startswith("auth/") else PLAYS[SCENARIO]
     try:
-        PLAYS[SCENARIO](Client.http(sys.argv[1], on_input=submit_form_untouched))
+        play(Client.http(sys.argv[1], on_input=submit_form_untouched, oauth=oauth_options()))
     finally:
         shut_down()

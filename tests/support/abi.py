@@ -38,6 +38,7 @@ def _enum(name, c_name, prefix):
 Status = _enum("Status", "mcp_status", "MCP_")
 Kind = _enum("Kind", "mcp_event_kind", "MCP_EVENT_")
 Callbacks = _enum("Callbacks", "mcp_callbacks", "MCP_CALLBACKS_")
+Grant = _enum("Grant", "mcp_oauth_grant", "MCP_GRANT_")
 LogLevel = _enum("LogLevel", "mcp_log_level", "MCP_LOG_")
 
 
@@ -98,6 +99,8 @@ class McpError(Exception):
         self.data = json_of(error.data_json)
         self.retryable = error.retryable
         self.retry_after_ms = error.retry_after_ms
+        self.needs_sign_in = error.needs_sign_in
+        self.challenge = text_of(error.challenge)
         assert self.message, "an error says what failed"
         super().__init__(f"{self.status.name}: {self.message}")
 

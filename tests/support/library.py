@@ -237,6 +237,14 @@ class _Calls:
         arena = Arena()
         return self._for_subscription(c_filter(arena, uris, **_take_lists(options)), _call_options(arena, options))
 
+    def sign_out(self, **options):
+        arena = Arena()
+        return self._for_status("mcp_sign_out", _call_options(arena, options))
+
+
+def _on_url(function):
+    return callback("mcp_sign_in_fn", lambda url, user_code: function(text_of(url), text_of(user_code)))
+
 
 class _Twins(_Calls):
     """Each call returns a future."""
@@ -259,6 +267,22 @@ class _Twins(_Calls):
     def _for_subscription(self, *args):
         return self._start(lib.mcp_listen_cb, "mcp_listen_fn", Subscription, args)
 
+    def _for_status(self, name, *args):
+        pending = Pending()
+
+        def outcome(status, error):
+            assert (status == Status.OK) == (error == NULL)
+            if error:
+                raise McpError(error)
+
+        on_done = callback("mcp_done_fn", lambda *given: pending.settle(outcome, *given))
+        call(getattr(lib, f"{name}_cb"), self.handle, *args, on_done, NULL)
+        return pending
+
+    def sign_in(self, on_url, **options):
+        arena = Arena()
+        return self._for_status("mcp_sign_in", _on_url(on_url), _call_options(arena, options))
+
 
 _CLIENT_CALLBACKS = {
     "on_log": ("mcp_log_fn", lambda level, line: (LogLevel(level), text_of(line))),
@@ -273,7 +297,17 @@ def _client_callback(name, function):
     return callback(c_type, lambda *args: function(*convert(*args)))
 
 
+def _oauth_options(arena, options):
+    if params := options.pop("params", None):
+        options |= {"params": arena.pairs("mcp_oauth_param", params), "param_count": len(params)}
+    if key := options.pop("store_key", None):
+        options |= {"store_key": arena.keep(ffi.new("uint8_t[]", list(key))), "store_key_size": len(key)}
+    return arena.options("mcp_oauth_options", options)
+
+
 def _client_options(arena, options):
+    if "oauth" in options:
+        options["oauth"] = _oauth_options(arena, dict(options["oauth"]))
     for name, count, c_type in (
         ("headers", "header_count", "mcp_header"),
         ("env", "env_count", "mcp_env_var"),
@@ -317,6 +351,20 @@ class Client(_Calls):
         arena = Arena()
         wanted = c_filter(arena, uris, **_take_lists(options))
         return Subscription(call_for(lib.mcp_watch, self.handle, wanted, arena.options("mcp_watch_options", options)))
+
+    def _for_status(self, name, *args):
+        call(getattr(lib, name), self.handle, *args)
+
+    def sign_in(self, on_url, **options):
+        """`on_url` gets the URL and the user code."""
+        arena = Arena()
+        self._for_status("mcp_sign_in", _on_url(on_url), NULL, _call_options(arena, options))
+
+    def sign_in_redirect(self, url):
+        self._for_status("mcp_sign_in_redirect", c_text(url))
+
+    def set_token(self, token):
+        self._for_status("mcp_client_set_token", c_text(token))
 
     def retry_now(self):
         lib.mcp_client_retry_now(self.handle)

@@ -43,7 +43,6 @@ pub enum Server {
         /// The entry says that the server speaks the HTTP+SSE transport of 2024.
         prefers_sse: bool,
         /// A mistake in these settings is for signing in to report: a host with tokens of its own never needs them.
-        #[allow(dead_code)]
         oauth: Result<Box<OAuth>, String>,
     },
 }

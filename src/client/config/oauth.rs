@@ -14,7 +14,6 @@ use super::resolver::Resolver;
 
 /// With every variable filled in. It has no `Debug`, which could print the secret.
 #[derive(Default, PartialEq)]
-#[allow(dead_code)]
 pub struct OAuth {
     /// The entry forbids signing in, as it does for a server that takes an API key.
     pub disabled: bool,

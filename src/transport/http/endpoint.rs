@@ -10,37 +10,52 @@ use super::url::{is_loopback, parse_url};
 use crate::protocol::{Error, Result, Secrets, excerpt};
 use crate::transport::Network;
 
+pub const USER_AGENT: HeaderValue = HeaderValue::from_static(concat!("mcp-listen/", env!("CARGO_PKG_VERSION")));
+pub const NO_TLS: &str = "https needs TLS, and this build of mcp-listen leaves out the `tls` feature";
+
 pub struct Endpoint {
     pub(super) url: Url,
     pub(super) is_on_loopback: bool,
     pub(super) prefers_sse: bool,
     pub(super) headers: HeaderMap,
     pub(super) proxy: Option<Proxy>,
-    pub(super) secrets: Secrets,
-    /// `None` if nothing on the way speaks TLS, which saves loading the trust store.
+    /// For the other origins that signing in leads to.
+    pub(super) proxies: Proxies,
     #[cfg(feature = "tls")]
-    pub(super) tls: Option<super::tls::Material>,
+    pub(super) tls: super::tls::Material,
+    /// If nothing on the way speaks TLS, the trust store is not loaded.
+    #[cfg(feature = "tls")]
+    pub(super) needs_tls: bool,
 }
 
 impl Endpoint {
-    pub fn new(url: &str, headers: &[(String, String)], network: &Network) -> Result<Self> {
-        let mut secrets = Secrets::default();
-        let url = parse_url(url, "the URL", &mut secrets)?;
-        let proxy = Proxies::capture(network.proxy.as_deref(), &mut secrets)?.for_url(&url)?;
+    pub fn new(url: &str, headers: &[(String, String)], network: &Network, secrets: &mut Secrets) -> Result<Self> {
+        let url = parse_url(url, "the URL", secrets)?;
+        let proxies = Proxies::capture(network.proxy.as_deref(), secrets)?;
+        let proxy = proxies.for_url(&url)?;
         let needs_tls = url.scheme() == "https" || proxy.as_ref().is_some_and(Proxy::speaks_tls);
         if needs_tls && !cfg!(feature = "tls") {
-            return Err(Error::invalid("https needs TLS, and this build of mcp-listen leaves out the `tls` feature"));
+            return Err(Error::invalid(NO_TLS));
         }
         Ok(Self {
             is_on_loopback: is_loopback(&url),
             prefers_sse: network.prefers_sse,
-            headers: header_map(headers, &mut secrets)?,
+            headers: header_map(headers, secrets)?,
             #[cfg(feature = "tls")]
-            tls: Some(super::tls::Material::read(network)?).filter(|_| needs_tls),
+            tls: super::tls::Material::read(network)?,
+            #[cfg(feature = "tls")]
+            needs_tls,
             url,
             proxy,
-            secrets,
+            proxies,
         })
+    }
+
+    /// reqwest turns a user name in the URL into that header.
+    pub(super) fn has_authorization(&self) -> bool {
+        self.headers.contains_key(header::AUTHORIZATION)
+            || !self.url.username().is_empty()
+            || self.url.password().is_some()
     }
 }
 
@@ -63,7 +78,7 @@ fn header_map(headers: &[(String, String)], secrets: &mut Secrets) -> Result<Hea
         map.try_append(name, value).map_err(|_| refuse("is one too many"))?;
     }
     if !map.contains_key(header::USER_AGENT) {
-        map.insert(header::USER_AGENT, HeaderValue::from_static(concat!("mcp-listen/", env!("CARGO_PKG_VERSION"))));
+        map.insert(header::USER_AGENT, USER_AGENT);
     }
     Ok(map)
 }

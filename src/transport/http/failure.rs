@@ -4,10 +4,10 @@ use std::error::Error as StdError;
 use std::io;
 use std::time::{Duration, SystemTime};
 
-use reqwest::StatusCode;
 use reqwest::header::{HeaderMap, RETRY_AFTER, WWW_AUTHENTICATE};
+use reqwest::{StatusCode, Url};
 
-use super::endpoint::Endpoint;
+use super::proxy::Proxy;
 use crate::os;
 use crate::protocol::{Error, Status};
 
@@ -27,9 +27,9 @@ pub fn describe(error: reqwest::Error) -> String {
     words[words.len().saturating_sub(2)..].join(": ")
 }
 
-pub fn of_connection(endpoint: &Endpoint, error: reqwest::Error) -> Error {
-    let mut origin = endpoint.url.origin().ascii_serialization();
-    origin.extend(endpoint.proxy.as_ref().map(|proxy| format!(" through the proxy {}", proxy.origin)));
+pub fn of_connection(url: &Url, proxy: Option<&Proxy>, error: reqwest::Error) -> Error {
+    let mut origin = url.origin().ascii_serialization();
+    origin.extend(proxy.map(|proxy| format!(" through the proxy {}", proxy.origin)));
     if let Some(ours) = causes(&error).find_map(|cause| cause.downcast_ref::<Error>()) {
         return ours.clone();
     }

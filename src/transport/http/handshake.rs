@@ -48,8 +48,8 @@ pub async fn run(link: &Rc<Link>) -> Attempt<Found> {
     let mut failures: Vec<(Step, Failure)> = Vec::new();
     let mut silence = Duration::ZERO;
     loop {
-        // While a person signs in, the silence is not the server's.
-        if running.is_empty() || !link.token.is_awaited() {
+        // While a token is awaited, the silence is not the server's.
+        if running.is_empty() || link.credentials.awaited().is_none() {
             running.extend(steps.pop_front().map(|step| async move { (step, try_step(link, step, offer).await) }));
             silence += HANDSHAKE_SILENCE;
         }

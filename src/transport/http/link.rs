@@ -7,75 +7,103 @@ use reqwest::header::{self, HeaderMap, HeaderValue};
 use reqwest::{Method, Url};
 use tokio::time::sleep;
 
+use super::bearer::Bearer;
 use super::cookies::Cookies;
+use super::credentials::Credentials;
 use super::endpoint::Endpoint;
 use super::limit::{Limit, Permit};
+use super::oauth;
 use super::outgoing::{Expects, Outgoing};
 use super::pools::Pools;
 use super::response::Response;
-use super::token::{Grant, Token};
 use crate::protocol::resend::{Remedy, Resends};
-use crate::protocol::{Error, Failure, Fate, Result, Status};
-use crate::transport::{Attempt, Context, Level};
+use crate::protocol::{Error, Failure, Fate, Result, Secrets, Status};
+use crate::transport::{Attempt, Context, Level, Network, OAuthOptions};
 
 const MOST_REDIRECTS: u32 = 5;
 /// Grows by this much with each connection that turns a request away.
 const RESEND_PAUSE: Duration = Duration::from_millis(1);
 
+/// All that the host has said about an HTTP server, checked on its thread.
+pub struct Setup {
+    endpoint: Endpoint,
+    oauth: oauth::Settings,
+    secrets: Secrets,
+}
+
+impl Setup {
+    pub fn new(url: &str, headers: &[(String, String)], network: &Network, oauth: OAuthOptions) -> Result<Self> {
+        let mut secrets = Secrets::default();
+        let endpoint = Endpoint::new(url, headers, network, &mut secrets)?;
+        let oauth = oauth::Settings::new(oauth, &endpoint.url, &mut secrets)?;
+        Ok(Self { endpoint, oauth, secrets })
+    }
+}
+
 pub struct Link {
     pub context: Rc<Context>,
-    pub endpoint: Endpoint,
-    pub token: Token,
+    pub endpoint: Rc<Endpoint>,
+    pub credentials: Credentials,
     pub limit: Limit,
     pub pools: Pools,
     cookies: Cookies,
 }
 
 impl Link {
-    pub fn new(mut endpoint: Endpoint, context: Rc<Context>) -> Self {
-        context.secrets.replace(std::mem::take(&mut endpoint.secrets));
-        let (token, limit, pools, cookies) = Default::default();
-        Self { context, endpoint, token, limit, pools, cookies }
+    pub fn new(Setup { endpoint, oauth, secrets }: Setup, context: Rc<Context>) -> Self {
+        context.secrets.replace(secrets);
+        let endpoint = Rc::new(endpoint);
+        let credentials = Credentials::new(&endpoint, oauth, &context);
+        let (limit, pools, cookies) = Default::default();
+        Self { context, endpoint, credentials, limit, pools, cookies }
     }
 
     /// Gives the response if its status is a success, and otherwise the failure that it stands for.
     pub async fn open(&self, outgoing: Outgoing, permit: Permit) -> Attempt<Response> {
         let not_sent = |error: Error| error.with_fate(Fate::NotSent);
-        let mut grant = self.token.current(&self.context).await.map_err(not_sent)?;
+        let mut bearer = self.credentials.current().await.map_err(not_sent)?;
         // Whoever has sent the request applies the other remedies.
-        let (mut resends, mut pause) = (Resends::new(false), Duration::ZERO);
-        loop {
-            let mut failure = match self.send(&outgoing, grant.as_ref()).await {
+        let (mut resends, mut pause, mut may_renew) = (Resends::new(false), Duration::ZERO, !outgoing.is_probe);
+        let Failure { error, fate } = loop {
+            let mut failure = match self.send(&outgoing, bearer.as_deref()).await {
                 Ok(response) => return Ok(response.holding(permit)),
                 Err(failure) => failure,
             };
-            if grant.is_some() && failure.error.http_status == 401 {
+            // It is about the token then, so another way of greeting the server would fail alike.
+            if failure.error.http_status == 401 && self.credentials.is_at_stake(bearer.as_deref()) {
                 failure.error.challenge.get_or_insert_default();
             }
-            match (resends.remedy(&failure), &grant) {
+            match (resends.remedy(&failure), &bearer) {
                 (Some(Remedy::OtherConnection), _) => {
                     sleep(pause).await;
                     pause += RESEND_PAUSE;
                 }
-                (Some(Remedy::NewCredentials), Some(refused)) if !outgoing.is_probe => {
-                    let challenge = failure.error.challenge.unwrap_or_default().into();
-                    grant = self.token.renew(&self.context, refused, challenge).await.map_err(not_sent)?;
+                (Some(Remedy::NewCredentials), Some(refused)) if may_renew => {
+                    let challenge = failure.error.challenge.as_deref().unwrap_or_default();
+                    let renewing = Box::pin(self.credentials.renew(refused, challenge));
+                    let Some(renewed) = renewing.await.map_err(not_sent)? else { break failure };
+                    (may_renew, bearer) = (renewed.is_from_store, Some(renewed));
                 }
                 _ if failure.fate == Fate::Unread => return Err(not_sent(failure.error)),
-                _ => return Err(failure),
+                _ => break failure,
             }
-        }
+        };
+        // A probe's token has not been renewed, so its refusal says nothing about the grant.
+        Err(self.credentials.explain(error, bearer.as_ref().filter(|_| !outgoing.is_probe)).with_fate(fate))
     }
 
-    async fn send(&self, outgoing: &Outgoing, grant: Option<&Grant>) -> Attempt<Response> {
+    async fn send(&self, outgoing: &Outgoing, bearer: Option<&Bearer>) -> Attempt<Response> {
         let (mut redirected, mut redirects) = (None, 0);
         loop {
             let url = redirected.as_ref().or(outgoing.url.as_ref()).unwrap_or(&self.endpoint.url);
             let (response, slot) =
-                self.pools.send(&self.endpoint, url, || self.headers(outgoing, url, grant), outgoing).await?;
+                self.pools.send(&self.endpoint, url, || self.headers(outgoing, url, bearer), outgoing).await?;
             let status = response.status();
             self.context.log(Level::Debug, format_args!("{} was answered with HTTP {status}", outgoing.method));
             self.cookies.store(url, response.headers(), &self.context);
+            if matches!(status.as_u16(), 401 | 403) {
+                self.credentials.oauth.note_server_address(response.remote_addr());
+            }
             if !status.is_redirection() {
                 return Response::accept(response, slot, outgoing, &self.context).await;
             }
@@ -86,12 +114,12 @@ impl Link {
     }
 
     /// The protocol's headers and the token replace any of the same name that the host gave.
-    fn headers(&self, outgoing: &Outgoing, url: &Url, grant: Option<&Grant>) -> HeaderMap {
+    fn headers(&self, outgoing: &Outgoing, url: &Url, bearer: Option<&Bearer>) -> HeaderMap {
         let mut headers = outgoing.headers.clone();
         for (name, value) in self.endpoint.headers.iter().filter(|(name, _)| !outgoing.headers.contains_key(*name)) {
             headers.append(name, value.clone());
         }
-        if let Some(bearer) = grant.and_then(|grant| (**grant).clone()) {
+        if let Some(bearer) = bearer.and_then(|bearer| bearer.header.clone()) {
             headers.insert(header::AUTHORIZATION, bearer);
         }
         // On loopback compression only costs time. And a compressor holds a stream's events back until its buffer is

@@ -131,6 +131,10 @@ impl Peers {
         peer
     }
 
+    pub fn forget(&self) {
+        self.current.take();
+    }
+
     /// Checks the peer that is in doubt, or makes a handshake. `None` is a server that knows no handshake.
     pub async fn settle(self: Rc<Self>) -> Result<Option<Rc<Peer>>> {
         if let Some(doubted) = self.current() {

@@ -118,7 +118,7 @@ impl Pools {
                 false if version.is_some() => Fate::Unread,
                 _ => Fate::Broken,
             };
-            let error = failure::of_connection(endpoint, cause);
+            let error = failure::of_connection(&endpoint.url, endpoint.proxy.as_ref(), cause);
             let is_broken = fate != Fate::Broken || error.status == Status::Lost;
             return Err(error.with_fate(if is_broken { fate } else { Fate::Unanswered }));
         }
@@ -174,9 +174,11 @@ impl Pools {
 
     #[cfg(feature = "tls")]
     async fn secured(&self, builder: ClientBuilder, endpoint: &Endpoint) -> Result<ClientBuilder> {
-        let Some(material) = &endpoint.tls else { return Ok(builder.tls_certs_only([])) };
+        if !endpoint.needs_tls {
+            return Ok(builder.tls_certs_only([]));
+        }
         let load = || {
-            let material = material.clone();
+            let material = endpoint.tls.clone();
             async move { crate::task::offload(move || material.into_config()).await?.map(Rc::new) }
         };
         Ok(super::tls::configure(builder, Rc::unwrap_or_clone(self.tls.get(|_| true, load).await?)))

@@ -2,7 +2,9 @@
 //!
 //! reqwest's own resolver would use tokio's pool of threads, which panics when none can be started.
 
-use std::net::ToSocketAddrs;
+use std::error::Error;
+use std::net::{SocketAddr, ToSocketAddrs};
+use std::vec;
 
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
@@ -12,10 +14,10 @@ pub struct Resolver;
 
 impl Resolve for Resolver {
     fn resolve(&self, name: Name) -> Resolving {
-        Box::pin(async move {
-            let found = offload(move || (name.as_str(), 0).to_socket_addrs()).await;
-            let addresses = found??;
-            Ok(Box::new(addresses) as Addrs)
-        })
+        Box::pin(async move { Ok(Box::new(look_up(name.as_str().to_owned()).await?) as Addrs) })
     }
+}
+
+pub async fn look_up(name: String) -> Result<vec::IntoIter<SocketAddr>, Box<dyn Error + Send + Sync>> {
+    Ok(offload(move || (name, 0).to_socket_addrs()).await??)
 }

@@ -4,11 +4,11 @@ use std::cell::Cell;
 use std::rc::Rc;
 
 use futures_util::future::{LocalBoxFuture, pending};
+use tokio::sync::Notify;
 use tokio::time::{sleep, timeout};
 
-use super::endpoint::Endpoint;
 use super::handshake;
-use super::link::Link;
+use super::link::{Link, Setup};
 use super::modern;
 use super::peer::{Peer, Peers};
 use crate::protocol::era::Era;
@@ -16,21 +16,46 @@ use crate::protocol::request::{IfLegacy, Request};
 use crate::protocol::{Error, Failure, Fate, Status};
 use crate::sync::OnDrop;
 use crate::task::SingleFlight;
-use crate::transport::{Attempt, Context, HANDSHAKE_SILENCE, Session, Sink, Transport};
+use crate::transport::{Attempt, Authorization, Context, HANDSHAKE_SILENCE, Session, Sink, Transport};
 
 pub struct HttpServer {
-    link: Rc<Link>,
+    pub(super) link: Rc<Link>,
     peers: Rc<Peers>,
     settling: SingleFlight<Option<Rc<Peer>>>,
     /// A listen is doing the work of `server/discover`.
     is_listen_first: Cell<bool>,
+    signed_out: Notify,
 }
 
 impl HttpServer {
-    pub fn new(endpoint: Endpoint, context: Rc<Context>) -> Self {
-        let link = Rc::new(Link::new(endpoint, context));
+    pub fn new(setup: Setup, context: Rc<Context>) -> Self {
+        let link = Rc::new(Link::new(setup, context));
         let peers = Rc::new(Peers::new(Rc::clone(&link)));
-        Self { link, peers, settling: SingleFlight::default(), is_listen_first: Cell::new(false) }
+        Self {
+            link,
+            peers,
+            settling: SingleFlight::default(),
+            is_listen_first: Cell::new(false),
+            signed_out: Notify::new(),
+        }
+    }
+
+    /// Ends every listen, and leaves the session, which belongs to the user who has signed out.
+    pub(super) fn end_streams(&self) {
+        self.signed_out.notify_waiters();
+        if let Some(session) = self.session() {
+            session.end_listens(&signed_out());
+            self.peers.forget();
+            self.settling.forget();
+        }
+    }
+
+    async fn listen(&self, request: &Request, sink: Option<&Sink>) -> Attempt {
+        tokio::select! {
+            biased;
+            () = self.signed_out.notified() => Err(signed_out().with_fate(Fate::Unanswered)),
+            ending = self.route(request, sink) => ending,
+        }
     }
 
     async fn route(&self, request: &Request, sink: Option<&Sink>) -> Attempt {
@@ -149,9 +174,21 @@ impl HttpServer {
     }
 }
 
+fn signed_out() -> Error {
+    Error { needs_sign_in: true, ..Error::new(Status::Unauthorized, "the user has signed out") }
+}
+
 impl Transport for HttpServer {
     fn exchange<'a>(&'a self, request: &'a Request, sink: Option<&'a Sink>) -> LocalBoxFuture<'a, Attempt> {
-        Box::pin(self.route(request, sink))
+        if request.listen.is_some() {
+            Box::pin(self.listen(request, sink))
+        } else {
+            Box::pin(self.route(request, sink))
+        }
+    }
+
+    fn authorization(&self) -> Option<&dyn Authorization> {
+        Some(self)
     }
 
     fn session(&self) -> Option<Rc<Session>> {
@@ -170,12 +207,12 @@ impl Transport for HttpServer {
     }
 
     fn credentials(&self) -> u64 {
-        self.link.token.changes()
+        self.link.credentials.changes()
     }
 
     fn cause_of_silence(&self) -> String {
-        if self.link.token.is_awaited() {
-            return "the token callback has not replied".into();
+        if let Some(awaited) = self.link.credentials.awaited() {
+            return format!("{awaited} has not replied");
         }
         "a likely cause is a proxy that is buffering the response (in nginx, set proxy_buffering off)".into()
     }

@@ -43,11 +43,14 @@ impl Material {
         Ok(Self { extra_roots: extra_roots.unwrap_or_default(), identity })
     }
 
+    /// For another origin than the server's, which is not told who we are.
+    pub fn without_identity(self) -> Self {
+        Self { identity: None, ..self }
+    }
+
     /// Reads the trust store, so it is not for the I/O thread.
     pub fn into_config(self) -> Result<ClientConfig> {
-        let provider = Arc::new(aws_lc_rs::default_provider());
-        // This also seeds the random numbers, which takes milliseconds, here and not in the first handshake.
-        crate::os::note_tls_key(|| _ = provider.secure_random.fill(&mut [0]));
+        let provider = Arc::new(provider());
         let verifier = verifier(self.extra_roots, &provider).map_err(|cause| Error {
             retryable: false,
             ..Error::new(Status::Unreachable, format!("the trusted certificates cannot be loaded: {cause}"))
@@ -67,6 +70,14 @@ impl Material {
         config.alpn_protocols = vec![b"h2".into(), b"http/1.1".into()];
         Ok(config)
     }
+}
+
+/// Comes before any other use of the TLS library's cryptography, and off the I/O thread.
+pub fn provider() -> CryptoProvider {
+    let provider = aws_lc_rs::default_provider();
+    // This also seeds the random numbers, which takes milliseconds, here and not in the first handshake.
+    crate::os::note_tls_key(|| _ = provider.secure_random.fill(&mut [0]));
+    provider
 }
 
 /// Makes the client that `builder` builds speak TLS as `config` says.

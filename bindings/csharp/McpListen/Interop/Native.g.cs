@@ -42,6 +42,13 @@ namespace McpListen.Interop
             MCP_LOG_DEBUG = 4,
         }
 
+        internal enum mcp_oauth_grant
+        {
+            MCP_GRANT_CODE = 0,
+            MCP_GRANT_DEVICE = 1,
+            MCP_GRANT_CLIENT_CREDENTIALS = 2,
+        }
+
         internal enum mcp_ref
         {
             MCP_REF_PROMPT = 0,
@@ -68,6 +75,8 @@ namespace McpListen.Interop
             internal byte* data_json;
             internal byte retryable;
             internal int retry_after_ms;
+            internal byte needs_sign_in;
+            internal byte* challenge;
         }
 
         [StructLayout(LayoutKind.Sequential)]
@@ -103,6 +112,38 @@ namespace McpListen.Interop
         internal delegate void mcp_close_fn(void* @user);
 
         [StructLayout(LayoutKind.Sequential)]
+        internal struct mcp_oauth_param
+        {
+            internal byte* name;
+            internal byte* value;
+        }
+
+        [StructLayout(LayoutKind.Sequential)]
+        internal struct mcp_oauth_options
+        {
+            internal nuint size;
+            internal byte* store_dir;
+            internal byte* store_key;
+            internal nuint store_key_size;
+            internal byte* client_id;
+            internal byte* client_secret;
+            internal byte* private_key_pem;
+            internal byte* private_key_id;
+            internal byte* client_metadata_url;
+            internal byte* issuer;
+            internal byte* metadata_issuer;
+            internal byte* redirect_uri;
+            internal byte* scopes;
+            internal byte* resource;
+            internal mcp_oauth_param* @params;
+            internal nuint param_count;
+            internal mcp_oauth_grant grant;
+            internal byte no_store;
+            internal byte assume_pkce;
+            internal byte allow_private_addresses;
+        }
+
+        [StructLayout(LayoutKind.Sequential)]
         internal struct mcp_client_options
         {
             internal nuint size;
@@ -134,6 +175,7 @@ namespace McpListen.Interop
             internal byte* workspace_folder;
             internal mcp_env_var* config_inputs;
             internal nuint config_input_count;
+            internal mcp_oauth_options* oauth;
         }
 
         [StructLayout(LayoutKind.Sequential)]
@@ -218,6 +260,12 @@ namespace McpListen.Interop
 
         [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
         internal delegate void mcp_result_fn(void* @user, mcp_status @status, mcp_result* @result, mcp_error* @error);
+
+        [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
+        internal delegate void mcp_sign_in_fn(void* @user, byte* @url, byte* @user_code);
+
+        [UnmanagedFunctionPointer(CallingConvention.Cdecl)]
+        internal delegate void mcp_done_fn(void* @user, mcp_status @status, mcp_error* @error);
 
         [StructLayout(LayoutKind.Sequential)]
         internal struct mcp_filter
@@ -397,6 +445,24 @@ namespace McpListen.Interop
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         internal static extern mcp_status mcp_expand_template(byte* @uri_template, byte* @variables_json, mcp_result** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_sign_in(mcp_client @client, mcp_sign_in_fn @on_url, void* @user, mcp_call_options* @options, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_sign_in_cb(mcp_client @client, mcp_sign_in_fn @on_url, mcp_call_options* @options, mcp_done_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_sign_in_redirect(mcp_client @client, byte* @url, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_sign_out(mcp_client @client, mcp_call_options* @options, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_sign_out_cb(mcp_client @client, mcp_call_options* @options, mcp_done_fn @callback, void* @user, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_client_set_token(mcp_client @client, byte* @token, mcp_error** @err);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         internal static extern void mcp_filter_free(mcp_filter* @filter);
