@@ -9,6 +9,7 @@ use crate::protocol::era::{Era, InitializeResult, LEGACY};
 use crate::protocol::message::{self, Message};
 use crate::protocol::request::{CALL_TOOL, DISCOVER, GET_PROMPT, READ};
 use crate::protocol::server_result::{self, Parsed, RawResult, ServerResult};
+use crate::protocol::tasks::TaskState;
 use crate::protocol::{Decoder, Item, Listing, Result, headers};
 
 pub fn check(input: &[u8]) {
@@ -21,6 +22,7 @@ pub fn check(input: &[u8]) {
                 Message::Changed { .. } => check_twins(frame, next_frame),
                 Message::Response { outcome: Ok(reply), .. } => check_result(&reply.json),
                 Message::Response { outcome: Err(error), .. } => drop(Era::shown_by(&error)),
+                Message::Task { task, .. } => drop(TaskState::parse(&task.json).map(TaskState::taken_as_whole)),
                 _ => {}
             }
         }

@@ -95,8 +95,8 @@ impl TaskState {
         })
     }
 
-    /// For a state that should have been whole, as that of `tasks/get` must be.
-    pub fn or_final(self) -> Self {
+    /// The result of `tasks/get` must be whole, so what it lacks will not come with another poll.
+    pub fn taken_as_whole(self) -> Self {
         let stage = match (self.stage, self.status.status.as_str()) {
             (Stage::Incomplete, "completed") => {
                 Stage::Ended(Err(malformed("the task is completed, but has no result")))

@@ -1,14 +1,13 @@
 """Tasks on the TypeScript SDK and FastMCP, which are polled, and on tower-mcp, which pushes."""
 
 import subprocess
-import sys
 
 from support.abi import ROOT, Status
 from support.deployments import against, over_both
 from support.library import Cancel, fails
 from support.steps import OLDER
 from support.tasks import ADA, Forms, Reports
-from support.waiting import wait_until
+from support.waiting import PATIENCE_S, wait_until
 
 SERVERS = ("typescript-tasks", "fastmcp-tasks", "tower-tasks")
 EVERY = over_both(*SERVERS)
@@ -20,6 +19,11 @@ def baking(client, **options):
     reports = Reports()
     call = client.start.call_tool("bake", on_task=reports, **options)
     return call, reports.wait_for("working", "in the oven")
+
+
+def run_example(real, **env):
+    arguments = [ROOT / "target/examples/task", real.url]
+    return subprocess.run(arguments, env=env, capture_output=True, text=True, timeout=PATIENCE_S)
 
 
 def status_of(client, task_id):
@@ -64,11 +68,17 @@ def test_a_task_outlives_its_client_and_another_process_takes_it_up(real):
         client.task_wait(task_id, timeout_ms=200)
     assert status_of(client, task_id) == "working"
     client.call_tool("open_oven")
-    script = "import sys; from support.library import *; print(Client.http(sys.argv[1]).task_wait(sys.argv[2]).text)"
-    arguments = [sys.executable, "-c", script, real.url, task_id]
-    assert subprocess.check_output(arguments, cwd=ROOT / "tests", text=True) == "baked\n"
+    assert run_example(real, TASK_ID=task_id).stdout.endswith("\nbaked\n")
     with fails(Status.NOT_FOUND):
         client.task_wait("no-such-task")
+
+
+@against("tower-tasks http")
+def test_the_example_leaves_its_task_running_when_it_gives_up(real):
+    # On a busy machine its second may pass before the task is made.
+    first = wait_until(lambda: (run := run_example(real)).stdout and run)
+    assert (first.returncode, "mcp_task_wait" in first.stderr) == (1, True)
+    assert status_of(real.client(), first.stdout.split()[0]) == "working"
 
 
 @against("fastmcp-tasks http")

@@ -201,7 +201,7 @@ impl<'a> Follower<'a> {
                     let message = "an older server has no tasks extension; its experimental tasks take mcp_request";
                     Err(Error::new(Status::Unsupported, message))
                 }
-                Ok(result) => parse(result.json).await.map(TaskState::or_final),
+                Ok(result) => parse(result.json).await.map(TaskState::taken_as_whole),
                 // SEP-2663 has this code for a task that is unknown or has expired.
                 Err(error) if error.rpc_code == code::INVALID_PARAMS => Err(error.recast(Status::NotFound)),
                 Err(error) => Err(error),
