@@ -30,7 +30,7 @@ extension Binding {
                 ("https", { $0.certificateFile = "/missing/certificate.pem" }, "certificate.pem"),
                 ("http", { $0.keyFile = "/missing/key.pem" }, "key_file"),
                 ("http", { $0.proxy = "not a proxy" }, "proxy"),
-                ("http", { $0.capabilitiesJSON = "{}" }, "capabilities_json"),
+                ("http", { $0.capabilitiesJSON = "[]" }, "capabilities_json"),
                 ("http", { $0.maxMessageBytes = 10 }, "max_message_bytes"),
             ]
             let server = try HTTPServer()
