@@ -1,7 +1,9 @@
 # `make packages` writes every file in PACKAGES to target/dist, with their checksums. This file adds the C archives.
+ACTIONLINT := $(firstword $(wildcard $(MCP_LISTEN_TOOLS)/actionlint/bin/actionlint) actionlint)
+
 TESTS += test-packaging
 LINTS += lint-packaging
-.PHONY: packages dist test-packaging lint-packaging
+.PHONY: packages dist version test-packaging lint-packaging
 
 # $(call c_tree,PLATFORM) is the installation that $(call c_archive,PLATFORM) holds.
 c_tree = $(CURDIR)/target/platforms/mcp_listen-$(VERSION)-$(1)
@@ -21,6 +23,9 @@ $(foreach platform,$(sort $(HOST) $(PLATFORMS)),$(eval $(call c_archive_rule,$(p
 
 dist: $(call c_archive,$(HOST))
 
+version:
+	@echo $(VERSION)
+
 # Files that are read later add to PACKAGES, so it is expanded a second time.
 .SECONDEXPANSION:
 packages: $$(PACKAGES)
@@ -32,5 +37,6 @@ test-packaging: lib dist server-rust $$(VENV_READY)
 	@ARCHIVE=$(call c_archive,$(HOST)) scripts/need $@ cmake pkg-config readelf -- \
 		$(VENV)/bin/pytest tests/packaging/installed.py tests/packaging/fetched.py $(PYTEST_ARGS)
 
-lint-packaging: $$(VENV_READY)
-	$(VENV)/bin/mypy packaging/notices.py
+lint-packaging: $(ZIG_READY) $$(VENV_READY)
+	$(VENV)/bin/mypy --python-executable $(ZIG_HOME)/bin/python --cache-dir target/mypy-cache-packaging packaging/*.py
+	@scripts/need "$@ of the workflows" $(ACTIONLINT) -- $(ACTIONLINT) .github/workflows/*.yml

@@ -2,27 +2,15 @@
 
 import pytest
 
-from support.consumer import Consumer
+from support.consumer import QUICK_BUILD, Consumer, snapshot_repository
 from support.programs import ROOT, assert_runs_the_sprint, fresh_board, run
 
 pytestmark = pytest.mark.timeout(1200)
 
-QUICK_BUILD = {
-    "CARGO_PROFILE_RELEASE_OPT_LEVEL": "0",
-    "CARGO_PROFILE_RELEASE_LTO": "off",
-    "CARGO_PROFILE_RELEASE_CODEGEN_UNITS": "16",
-}
-
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
-    """The URL of a repository that holds the work tree as it is now."""
-    folder = tmp_path_factory.mktemp("repository")
-    run("git", "init", "--bare", "--initial-branch=main", folder)
-    git = ("git", f"--git-dir={folder}", f"--work-tree={ROOT}", "-c", "user.name=test", "-c", "user.email=")
-    run(*git, "add", "--all", cwd=ROOT)
-    run(*git, "commit", "--message=Snapshot", cwd=ROOT)
-    return folder.as_uri()
+    return snapshot_repository(tmp_path_factory.mktemp("repository"))
 
 
 @pytest.fixture(scope="module")
