@@ -33,7 +33,7 @@ namespace McpListen
     /// <param name="method">What is asked for, such as "elicitation/create".</param>
     /// <param name="paramsJson">The parameters of that request.</param>
     /// <param name="withdrawn">
-    /// Cancelled with the call's own token, when the call ends otherwise, and when the server no longer wants an answer.
+    /// Cancelled with the call's own token, when the call ends otherwise, and when the server withdraws it.
     /// </param>
     public delegate Task<string> InputHandler(string method, string? paramsJson, CancellationToken withdrawn);
 
@@ -41,8 +41,8 @@ namespace McpListen
     public sealed class ClientOptions
     {
         /// <summary>
-        /// Makes handlers run, and requests finish, only inside <see cref="McpClient.Poll"/>. In Unity it is true unless
-        /// set, and the package does the polling.
+        /// Makes handlers run, and requests finish, only inside <see cref="McpClient.Poll"/>. In Unity it is true
+        /// unless set, and the package does the polling.
         /// </summary>
         public bool UsePump { get; set; } = HostDefaults.UsePump;
         /// <summary>The host's name, which the server is told.</summary>
@@ -70,6 +70,8 @@ namespace McpListen
         public string? KeyFile { get; set; }
         /// <summary>HTTP: a proxy's URL; "" for none; null for the environment's.</summary>
         public string? Proxy { get; set; }
+        /// <summary>HTTP: how to sign in. <see cref="OnToken"/> and an Authorization header take precedence.</summary>
+        public OAuthOptions OAuth { get; } = new();
 
         /// <summary>Stdio: variables for the server, beside a few basic ones.</summary>
         public IDictionary<string, string> Environment { get; } = new Dictionary<string, string>();
@@ -78,7 +80,7 @@ namespace McpListen
         /// <summary>Stdio: where the server starts.</summary>
         public string? WorkingDirectory { get; set; }
 
-        /// <summary>Config files: the project that the user works in. Unless set, the one that the file is in.</summary>
+        /// <summary>Config files: the project that the user works in. Unless set, the file's own.</summary>
         public string? WorkspaceFolder { get; set; }
         /// <summary>Config files: the values of ${input:NAME}.</summary>
         public IDictionary<string, string> ConfigInputs { get; } = new Dictionary<string, string>();
@@ -96,7 +98,7 @@ namespace McpListen
         public TokenHandler? OnToken { get; set; }
         /// <summary>Asked for input, on a thread of the library's even with the pump.</summary>
         public InputHandler? OnInput { get; set; }
-        /// <summary>Capabilities and extensions to declare. Unless set: elicitation, with <see cref="OnInput"/>.</summary>
+        /// <summary>Capabilities and extensions. Unless set: elicitation, with <see cref="OnInput"/>.</summary>
         public string? CapabilitiesJson { get; set; }
 
         internal unsafe mcp_client_options ToNative(Arena arena) => new()
@@ -117,6 +119,7 @@ namespace McpListen
             cert_file = arena.Text(CertificateFile),
             key_file = arena.Text(KeyFile),
             proxy = arena.Text(Proxy),
+            oauth = arena.Copy(new[] { OAuth }, given => given.ToNative(arena)),
             env = Variables(arena, Environment),
             env_count = (nuint)Environment.Count,
             inherit_env = Flag(InheritEnvironment),

@@ -35,7 +35,7 @@ namespace McpListen
             CancellationToken cancellation = default) =>
             Send(mcp_call_tool_cb, name, argumentsJson, options, cancellation);
 
-        /// <summary>Follows a task from <see cref="CallOptions.OnTask"/> to its result. Cancelling cancels the task.</summary>
+        /// <summary>Follows a task by its id to the tool's result. Cancelling cancels the task.</summary>
         public unsafe Task<McpResult> WaitForTaskAsync(
             string taskId, CallOptions? options = null, CancellationToken cancellation = default) =>
             Call.RunAsync<McpResult>(

@@ -52,7 +52,7 @@ namespace McpListen
             new(options, (arena, native, client, error) =>
                 mcp_client_open_stdio(arena.Texts(command.Append(null)), native, client, error));
 
-        /// <summary>A client from a config file, such as Claude's. If it has only one server, no name is needed.</summary>
+        /// <summary>A client from a config file. If that has only one server, no name is needed.</summary>
         public static unsafe McpClient FromConfig(string path, string? server = null, ClientOptions? options = null) =>
             new(options, (arena, native, client, error) =>
                 mcp_client_open_config(arena.Text(path), arena.Text(server), native, client, error));
@@ -63,7 +63,7 @@ namespace McpListen
 
         /// <summary>A config file's enabled servers, each with its URL or command.</summary>
         /// <param name="path">The file.</param>
-        /// <param name="workspaceFolder">As in the client's options. In ~/.claude.json the servers depend on it.</param>
+        /// <param name="workspaceFolder">As in the options. In ~/.claude.json the servers depend on it.</param>
         public static unsafe IReadOnlyList<ConfiguredServer> DescribeConfig(string path, string? workspaceFolder = null)
         {
             using var servers = McpResult.Make((arena, result, error) =>

@@ -20,7 +20,7 @@ namespace McpListen
         Cancelled = mcp_status.MCP_CANCELLED,
         /// <summary>The server refused.</summary>
         Rejected = mcp_status.MCP_REJECTED,
-        /// <summary>HTTP 401 or 403.</summary>
+        /// <summary>HTTP 401, 403 or 407, or signing in is needed or has failed.</summary>
         Unauthorized = mcp_status.MCP_UNAUTHORIZED,
         /// <summary>There is no connection, or the command did not start.</summary>
         Unreachable = mcp_status.MCP_UNREACHABLE,
@@ -47,6 +47,8 @@ namespace McpListen
             DataJson = ReadText(error->data_json);
             IsRetryable = error->retryable != 0;
             RetryAfter = error->retry_after_ms == 0 ? null : TimeSpan.FromMilliseconds(error->retry_after_ms);
+            NeedsSignIn = error->needs_sign_in != 0;
+            Challenge = ReadText(error->challenge);
         }
 
         /// <summary>What went wrong.</summary>
@@ -61,6 +63,10 @@ namespace McpListen
         public bool IsRetryable { get; }
         /// <summary>How long the server asked to be left alone.</summary>
         public TimeSpan? RetryAfter { get; }
+        /// <summary>Whether <see cref="McpClient.SignInAsync"/> can mend this.</summary>
+        public bool NeedsSignIn { get; }
+        /// <summary>The WWW-Authenticate header of a 401 or a 403.</summary>
+        public string? Challenge { get; }
 
         internal static McpException Copy(mcp_error* error) => error->status switch
         {

@@ -6,7 +6,7 @@ namespace McpListen
     {
         internal TaskUpdate(string id, string status, string? message) => (Id, Status, Message) = (id, status, message);
 
-        /// <summary>For <see cref="McpClient.WaitForTaskAsync"/>. It may give access to the result, so keep it safe.</summary>
+        /// <summary>For <see cref="McpClient.WaitForTaskAsync"/>. Keep it like a secret.</summary>
         public string Id { get; }
         /// <summary>"working", "input_required", "completed", "failed" or "cancelled".</summary>
         public string Status { get; }

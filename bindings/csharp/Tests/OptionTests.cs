@@ -168,7 +168,8 @@ internal static class OptionTests
 
     public static async Task CapabilitiesNeedNoInputHandler()
     {
-        using var server = new TappedServer(new() { CapabilitiesJson = """{"extensions": {"com.example/hats": {}}}""" });
+        using var server = new TappedServer(
+            new() { CapabilitiesJson = """{"extensions": {"com.example/hats": {}}}""" });
         await server.Client.ListToolsAsync();
         await server.Shows("com.example/hats");
     }
@@ -176,7 +177,8 @@ internal static class OptionTests
     public static async Task AServersLogMessagesReachTheLog()
     {
         var lines = new ConcurrentQueue<(LogLevel, string)>();
-        using var client = McpClient.Stdio([Servers.Tasks], new() { OnLog = (level, line) => lines.Enqueue((level, line)) });
+        using var client = McpClient.Stdio(
+            [Servers.Tasks], new() { OnLog = (level, line) => lines.Enqueue((level, line)) });
         await client.CallToolAsync("chat");
         await Until(() => lines.Contains((LogLevel.Warning, "server: a line of warning")));
     }

@@ -59,7 +59,8 @@ internal static class RequestTests
     {
         const string template = "mirror://reads/{name}";
         using var client = McpClient.Stdio([Servers.Mirror]);
-        var completion = await client.CompleteAsync(CompletionTarget.Template, template, "name", "Zo", """{"a": "b"}""");
+        var completion =
+            await client.CompleteAsync(CompletionTarget.Template, template, "name", "Zo", """{"a": "b"}""");
         Same(["ref/resource", "name", "Zo", "b"], completion.Values);
         Equal((10, true), (completion.Total, completion.HasMore));
         Equal("ref/prompt", (await client.CompleteAsync(CompletionTarget.Prompt, "any", "name")).Values[0]);

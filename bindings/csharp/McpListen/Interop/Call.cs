@@ -11,11 +11,13 @@ namespace McpListen.Interop
     // One of the library's calls that never wait, with everything but these arguments bound.
     internal unsafe delegate mcp_status Twin(Arena arena, mcp_call_options* options, void* user, mcp_error** error);
 
-    // A request or a listen in flight, as a task.
+    // A request, a listen or a sign-in in flight, as a task.
     internal sealed class Call
     {
         public static readonly unsafe mcp_result_fn ResultCallback = OnResult;
         public static readonly unsafe mcp_listen_fn ListenCallback = OnListen;
+        public static readonly unsafe mcp_done_fn DoneCallback = OnDone;
+        public static readonly unsafe mcp_sign_in_fn SignInCallback = OnSignInUrl;
         private static readonly unsafe mcp_progress_fn ProgressCallback = OnProgress;
         private static readonly unsafe mcp_task_fn TaskCallback = OnTask;
         // The callers' contexts, by the tags of the calls in flight. A tag is the id of the call's own cancel token.
@@ -25,18 +27,21 @@ namespace McpListen.Interop
         private readonly mcp_cancel cancel = mcp_cancel_new();
         private readonly CallOptions options;
         private readonly CancellationToken cancellation;
+        private readonly SignInHandler? showUrl;
         private Exception? handlerFailure;
 
-        private Call(CallOptions options, CancellationToken cancellation)
+        private Call(CallOptions options, SignInHandler? showUrl, CancellationToken cancellation)
         {
             this.options = options;
+            this.showUrl = showUrl;
             this.cancellation = cancellation;
         }
 
-        public static async Task<T> RunAsync<T>(Twin twin, CallOptions? options, CancellationToken cancellation)
+        public static async Task<T> RunAsync<T>(
+            Twin twin, CallOptions? options, CancellationToken cancellation, SignInHandler? showUrl = null)
         {
             cancellation.ThrowIfCancellationRequested();
-            var call = new Call(options ?? new CallOptions(), cancellation);
+            var call = new Call(options ?? new CallOptions(), showUrl, cancellation);
             try
             {
                 Contexts[call.cancel.id] = ExecutionContext.Capture();
@@ -120,6 +125,17 @@ namespace McpListen.Interop
         [MonoPInvokeCallback(typeof(mcp_listen_fn))]
         private static unsafe void OnListen(void* user, mcp_status status, mcp_sub* sub, mcp_error* error) =>
             UserData.TakeBack<Call>(user).Finish(error, () => *sub);
+
+        [MonoPInvokeCallback(typeof(mcp_done_fn))]
+        private static unsafe void OnDone(void* user, mcp_status status, mcp_error* error) =>
+            UserData.TakeBack<Call>(user).Finish(error, () => true);
+
+        [MonoPInvokeCallback(typeof(mcp_sign_in_fn))]
+        private static unsafe void OnSignInUrl(void* user, byte* url, byte* userCode)
+        {
+            var call = UserData.Borrow<Call>(user);
+            call.RunHandler(() => call.showUrl?.Invoke(ReadText(url)!, ReadText(userCode)));
+        }
 
         [MonoPInvokeCallback(typeof(mcp_progress_fn))]
         private static unsafe void OnProgress(void* user, double progress, double total, byte* message)

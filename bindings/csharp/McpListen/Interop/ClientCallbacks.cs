@@ -60,6 +60,7 @@ namespace McpListen.Interop
         }
 
         [MonoPInvokeCallback(typeof(mcp_close_fn))]
-        private static unsafe void OnClose(void* user) => OpenClients.Remove(UserData.TakeBack<ClientCallbacks>(user).client);
+        private static unsafe void OnClose(void* user) =>
+            OpenClients.Remove(UserData.TakeBack<ClientCallbacks>(user).client);
     }
 }

@@ -3,7 +3,7 @@ using System;
 
 namespace McpListen.Interop
 {
-    // For an exception from the host's code that no task can carry. It must neither unwind into the library nor be lost.
+    // For a handler's exception that no task can carry. It must neither unwind into the library nor be lost.
     internal sealed class ExceptionReporter
     {
         private readonly Action<Exception> report;

@@ -19,7 +19,8 @@ namespace McpListen.Interop
             (this.reply, this.withdrawal, this.reporter) = (reply, withdrawal, reporter);
 
         // The source is never disposed: the host may keep its token, and it holds no timer or registration.
-        public static void Ask(mcp_reply reply, Func<CancellationToken, Task<string?>> ask, ExceptionReporter reporter) =>
+        public static void Ask(
+            mcp_reply reply, Func<CancellationToken, Task<string?>> ask, ExceptionReporter reporter) =>
             _ = new Question(reply, new CancellationTokenSource(), reporter).AnswerAsync(ask);
 
         private async Task AnswerAsync(Func<CancellationToken, Task<string?>> ask)
