@@ -1,4 +1,4 @@
-# The C# binding, run against the staged installation.
+# The C# binding, run against the staged installation, and its NuGet package.
 CSHARP := bindings/csharp
 CSHARP_BUILD := $(CURDIR)/target/csharp
 CSHARP_DECLARATIONS := $(CSHARP)/McpListen/Interop/Native.g.cs
@@ -14,11 +14,27 @@ CSHARP_RUN = LD_LIBRARY_PATH=$(STAGE)/lib SERVERS=$(SERVERS) MIRROR_SERVER=$(MIR
 dotnet_here = $(DOTNET_ENV) ArtifactsPath=$(CSHARP_BUILD) $(DOTNET)
 csharp_declarations = $(VENV)/bin/python $(CSHARP)/generate.py include/mcp_listen.h
 
+NUGET_PACKAGE := $(DIST)/McpListen.$(VERSION).nupkg
+NUGET_FILES := $(CSHARP_BUILD)/package-files
+# .NET's names for the platforms.
+nuget_runtime = $(subst windows,win,$(subst macos,osx,$(call system_of,$(1))))-$(if $(filter x86_64-%,$(1)),x64,arm64)
+nuget_native = $(NUGET_FILES)/runtimes/$(call nuget_runtime,$(1))/native
+
+PACKAGES += $(if $(shell command -v $(DOTNET)),$(NUGET_PACKAGE))
 TESTS += test-csharp
 LINTS += lint-csharp
 .PHONY: test-csharp run-csharp-tests csharp-is-fresh generate-csharp lint-csharp run-csharp-lint
 
-test-csharp: stage
+# It has a build folder of its own, since the tests may be compiling the same project.
+$(NUGET_PACKAGE): $(shell find $(CSHARP)/McpListen -type f) $(CSHARP)/README.md $(LICENCES) \
+		$(foreach platform,$(PLATFORMS),$(call shared_library,$(platform)))
+	rm -rf $@ $(NUGET_FILES) && mkdir -p $(foreach platform,$(PLATFORMS),$(call nuget_native,$(platform)))
+	$(foreach platform,$(PLATFORMS),cp $(call shared_library,$(platform)) $(call nuget_native,$(platform)) &&) \
+		cp $(LICENCES) $(NUGET_FILES)
+	$(DOTNET_ENV) ArtifactsPath=$(CSHARP_BUILD)/package $(DOTNET) pack $(CSHARP)/McpListen --verbosity quiet \
+		--output $(@D) -property:Version=$(VERSION) -property:PackageFiles=$(NUGET_FILES)
+
+test-csharp: stage $(filter $(NUGET_PACKAGE),$(PACKAGES))
 	@scripts/need $@ $(DOTNET) -- $(MAKE) run-csharp-tests
 
 lint-csharp: csharp-is-fresh
@@ -34,7 +50,7 @@ run-csharp-tests: csharp-is-fresh $$(SERVERS)/rust $$(SERVERS)/python-1.30 $$(SE
 	$(CSHARP_RUN) timeout -s KILL 900 $(DOTNET) $(CSHARP_TESTS) $(CSHARP_TEST_NAME)
 	$(CSHARP_RUN) scripts/need "test-csharp on Mono" mono -- \
 		timeout -s KILL 900 mono $(CSHARP_TESTS) $(CSHARP_TEST_NAME)
-	$(CSHARP_RUN) $(CSHARP)/check-example.sh $(DOTNET) $(SERVERS)/rust
+	$(DOTNET_ENV) $(CSHARP)/check-example.sh $$(command -v $(DOTNET)) $(NUGET_PACKAGE) $(SERVERS)/rust
 
 generate-csharp: $$(VENV_READY)
 	$(csharp_declarations) >$(CSHARP_DECLARATIONS)
