@@ -3,8 +3,9 @@
 //! A *modern* server (revision 2026-07-28) has no handshake, and a *legacy* one expects `initialize` first. Those are
 //! the words of the spec's page on versioning. No failure tells them apart reliably, so only a success settles the era.
 
-use serde::Deserialize;
-use serde_json::Value;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
 use super::{Error, Listing, Result, Status, code, excerpt};
 
@@ -79,7 +80,33 @@ impl Era {
 pub struct InitializeResult {
     pub json: String,
     pub revision: &'static str,
-    capabilities: Value,
+    capabilities: Capabilities,
+}
+
+/// Only what we act on is kept, since a tree of all the values could take a hundred times the size of its JSON.
+#[derive(Default, Deserialize)]
+struct Capabilities {
+    tools: Option<Capability>,
+    prompts: Option<Capability>,
+    resources: Option<Capability>,
+    logging: Option<IgnoredAny>,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+struct Capability(#[serde(deserialize_with = "or_default")] Flags);
+
+#[derive(Clone, Copy, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Flags {
+    #[serde(deserialize_with = "or_default")]
+    list_changed: bool,
+    #[serde(deserialize_with = "or_default")]
+    subscribe: bool,
+}
+
+/// A capability that makes no sense only means that its items are polled.
+fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(json: D) -> Result<T, D::Error> {
+    Ok(serde_json::from_str(<&RawValue>::deserialize(json)?.get()).unwrap_or_default())
 }
 
 impl InitializeResult {
@@ -89,13 +116,8 @@ impl InitializeResult {
         #[serde(rename_all = "camelCase")]
         struct Members {
             protocol_version: Option<String>,
-            #[serde(default)]
-            capabilities: Value,
-        }
-        // A tree of values takes many times the size of its JSON.
-        const LONGEST: usize = 4 << 20;
-        if json.len() > LONGEST {
-            return Err(Error::new(Status::Limit, "the result of initialize is longer than 4 MiB"));
+            #[serde(default, deserialize_with = "or_default")]
+            capabilities: Capabilities,
         }
         let Members { protocol_version, capabilities } = serde_json::from_str(&json)
             .map_err(|cause| Error::protocol(format!("the result of initialize cannot be read: {cause}")))?;
@@ -107,19 +129,27 @@ impl InitializeResult {
     }
 
     pub fn serves(&self, listing: Listing) -> bool {
-        !self.capabilities[listing.member()].is_null()
+        self.flags(listing).is_some()
     }
 
-    /// A capability that makes no sense only means that its items are polled.
     pub fn announces(&self, listing: Listing) -> bool {
-        self.capabilities[listing.member()]["listChanged"] == true
+        self.flags(listing).is_some_and(|flags| flags.list_changed)
     }
 
     pub fn logs(&self) -> bool {
-        !self.capabilities["logging"].is_null()
+        self.capabilities.logging.is_some()
     }
 
     pub fn takes_subscriptions(&self) -> bool {
-        self.capabilities["resources"]["subscribe"] == true
+        self.flags(Listing::Resources).is_some_and(|flags| flags.subscribe)
+    }
+
+    fn flags(&self, listing: Listing) -> Option<Flags> {
+        let capability = match listing {
+            Listing::Tools => self.capabilities.tools,
+            Listing::Prompts => self.capabilities.prompts,
+            Listing::Resources | Listing::Templates => self.capabilities.resources,
+        };
+        capability.map(|Capability(flags)| flags)
     }
 }
