@@ -74,6 +74,16 @@ def test_if_initialize_fails_too_the_first_failure_is_reported(http_server):
     assert http_server.methods == [DISCOVER, "initialize", "GET"]
 
 
+@pytest.mark.parametrize("fault", [lambda request: request.respond(503), lambda request: request.drop()])
+def test_a_passing_fault_of_initialize_says_more_than_a_bare_refusal_of_discovery(scripted, fault):
+    server = scripted("http", revision=OLDER)
+    server.on(DISCOVER, lambda request: request.respond(400))
+    server.on("initialize", fault)
+    with pytest.raises(McpError) as caught:
+        server.client().list_tools()
+    assert caught.value.retryable
+
+
 def test_an_older_server_that_echoes_the_id_in_its_refusal_is_recognised(scripted):
     server = scripted("http", revision=OLDER)
     server.once(LISTEN, lambda request: request.refuse(-32601, "Method not found"))

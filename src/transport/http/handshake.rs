@@ -139,6 +139,8 @@ fn conclude(failures: Vec<(Step, Failure)>) -> Attempt<Found> {
         // The endpoint was found, or credentials are wanted for it.
         (Step::Sse, error) if failure.fate == Fate::Unanswered && error.http_status == 0 || error.rpc_code != 0 => 3,
         (Step::Sse, error) => i32::from(error.status == Status::Unauthorized) * 3 - 1,
+        // A legacy server may have refused `server/discover` with a bare status, and then met a passing fault.
+        (Step::Initialize, error) if error.rpc_code == 0 && error.retryable && !is_unknown(error) => 2,
         (_, error) if error.rpc_code == 0 => 1,
         (Step::Initialize, error) if !is_unknown(error) => 4,
         // That is what a server of the other era would say.
