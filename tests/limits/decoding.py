@@ -104,7 +104,7 @@ def test_padding_around_a_result_is_not_kept_in_the_cache(http_server):
 
 def test_padding_around_a_page_is_not_kept_with_the_list(http_server):
     def page(request):
-        cursor = str(request.id) if request.id < 100 else None
+        cursor = str(request.id) if len(http_server.seen("prompts/list")) < 100 else None
         return b'"result":%b' % encode({"prompts": [{"name": "p"}], "nextCursor": cursor}) + b" " * MIB
 
     answer_with(http_server, "prompts/list", page)
