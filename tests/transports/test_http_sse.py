@@ -73,3 +73,13 @@ def test_an_endpoint_on_another_origin_gets_nothing(server, scripted, endpoint):
     with fails(Status.PROTOCOL, "another origin"):
         Client.http(server.url, headers={"X-Api-Key": "a-secret"}).list_tools()
     assert elsewhere.connection_count == 0
+
+
+# A reverse proxy that serves the stream under a prefix often has no route for the endpoint.
+def test_the_failure_of_the_endpoint_is_reported_and_not_that_of_the_other_transports(server):
+    receive = server.sse.receive
+    server.sse.receive = lambda request, dispatch: (
+        receive(request, dispatch) if request.path == "/mcp" else request.respond(404, b"no route for the endpoint")
+    )
+    with fails(Status.REJECTED, "no route for the endpoint"):
+        server.client().list_tools()

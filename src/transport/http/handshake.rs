@@ -128,6 +128,11 @@ fn may_have_been_chance(failure: &Failure) -> bool {
     failure.error.rpc_code == 0
 }
 
+/// Whether HTTP+SSE has failed only after its stream had named an endpoint.
+fn has_found_endpoint(Failure { error, fate }: &Failure) -> bool {
+    matches!(fate, Fate::Refused { in_session: true, .. }) || *fate == Fate::Unanswered && error.http_status == 0
+}
+
 /// Every step has failed. Gives the failure that explains most, and of equals the first.
 fn conclude(failures: Vec<(Step, Failure)>) -> Attempt<Found> {
     let is_unknown = |error: &Error| match error.rpc_code {
@@ -136,9 +141,10 @@ fn conclude(failures: Vec<(Step, Failure)>) -> Attempt<Found> {
     };
     let weight = |(step, failure): &(Step, Failure)| match (step, &failure.error) {
         _ if is_final(failure) => 5,
-        // The endpoint was found, or credentials are wanted for it.
-        (Step::Sse, error) if failure.fate == Fate::Unanswered && error.http_status == 0 || error.rpc_code != 0 => 3,
-        (Step::Sse, error) => i32::from(error.status == Status::Unauthorized) * 3 - 1,
+        (Step::Sse, _) if has_found_endpoint(failure) => 3,
+        (Step::Sse, error) if error.status == Status::Unauthorized => 2,
+        // A server on Streamable HTTP refuses a GET that names no session.
+        (Step::Sse, _) => -1,
         // A legacy server may have refused `server/discover` with a bare status, and then met a passing fault.
         (Step::Initialize, error) if error.rpc_code == 0 && error.retryable && !is_unknown(error) => 2,
         (_, error) if error.rpc_code == 0 => 1,
@@ -147,7 +153,9 @@ fn conclude(failures: Vec<(Step, Failure)>) -> Attempt<Found> {
         _ => 0,
     };
     let may_be_modern = failures.iter().any(|(step, _)| *step == Step::Discover);
-    if may_be_modern && failures.iter().all(|entry| is_unknown(&entry.1.error) || weight(entry) < 0) {
+    let is_not_there =
+        |entry: &(Step, Failure)| if entry.0 == Step::Sse { weight(entry) < 0 } else { is_unknown(&entry.1.error) };
+    if may_be_modern && failures.iter().all(is_not_there) {
         return Ok(Found::NoHandshake);
     }
     // Python SDK 1.9, if stateless, answers a modern request with an empty stream, and all others with 500 from then on.
