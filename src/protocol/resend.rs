@@ -52,6 +52,11 @@ impl Failure {
         matches!(self.fate, Fate::Refused { .. })
     }
 
+    /// There was no connection, or it broke.
+    pub fn is_of_connection(&self) -> bool {
+        matches!(self.fate, Fate::NotSent | Fate::Unread | Fate::Broken)
+    }
+
     pub fn is_under_our_id(&self) -> bool {
         matches!(self.fate, Fate::Refused { under_our_id: true, .. })
     }

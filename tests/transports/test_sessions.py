@@ -6,8 +6,8 @@ import pytest
 
 from support.abi import McpError, Status
 from support.library import fails
-from support.steps import BOARD, OLDER, READ, assert_live_and_empty, numbered, synced_watch
-from support.values import items, resynced
+from support.steps import BOARD, HASTY, OLDER, READ, assert_live_and_empty, numbered, synced_watch
+from support.values import OFFLINE, items, resynced
 
 
 def without_id(code, message, status):
@@ -103,3 +103,21 @@ def test_a_stream_that_is_neither_opened_nor_refused_is_not_relied_on(client, se
     assert watch.polled() == items(BOARD)
     server.resources[BOARD] = "changed"
     assert watch.next().result.text == "changed"
+
+
+@pytest.mark.parametrize("method", ["GET", "resources/subscribe"])
+def test_a_server_that_drops_only_what_pushing_needs_is_polled(client, server, method):
+    server.on(method, lambda request: request.drop())
+    watch = client.watch(BOARD)
+    assert OFFLINE not in watch.until_synced()
+    assert watch.polled() == items(BOARD)
+
+
+@pytest.mark.parametrize("method", ["GET", "resources/subscribe"])
+def test_a_server_that_goes_down_while_it_is_subscribed_to_is_offline_and_then_pushes(client, server, method):
+    server.once(method, lambda _request: server.stop())
+    watch = client.watch(BOARD, **HASTY)
+    assert watch.next() == OFFLINE
+    server.start()
+    watch.until_synced()
+    assert watch.honored() == items(BOARD)

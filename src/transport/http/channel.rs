@@ -23,7 +23,7 @@ use super::response::Response;
 use crate::protocol::message::Message;
 use crate::protocol::request::{self, CALL_TOOL, INITIALIZE, PING, Request};
 use crate::protocol::sse::Resume;
-use crate::protocol::{Error, Failure, Fate, code};
+use crate::protocol::{Error, Fate, code};
 use crate::sync::OnDrop;
 use crate::task::{Task, contained};
 use crate::transport::exchange::{Attempt, Sink, repeating};
@@ -360,27 +360,35 @@ impl Shared {
 
     /// The GET has no timeout: some servers send its headers only with the first event.
     async fn run_stream(self: Rc<Self>) {
-        let Failure { error, fate } = match self.get(Resume::default()).await {
+        let failure = match self.get(Resume::default()).await {
             Ok(response) => {
                 self.stream.send_replace(Stream::Open);
                 return self.read_stream(response).await;
             }
             Err(failure) => failure,
         };
-        let is_absent = match error.http_status {
+        let is_absent = match failure.error.http_status {
             // Either the session has ended or there is no route for GET.
-            400 | 404 => matches!(
-                self.call(&Request::probe(PING), None).await,
-                Ok(_) | Err(Failure { fate: Fate::Refused { .. }, .. })
-            ),
+            400 | 404 => self.ping().await.err().is_none_or(|failure| failure.is_refusal()),
+            // Either the server has gone, or something on the way drops streams and the items have to be polled.
+            _ if failure.is_of_connection() => {
+                if self.ping().await.is_err_and(|failure| failure.is_of_connection()) {
+                    self.inbox.report_loss(&failure.error);
+                }
+                false
+            }
             // The server still holds an earlier stream of this session.
-            409 => return self.end(error),
+            409 => return self.end(failure.error),
             405 | 406 | 501 => true,
-            _ => fate == Fate::Unanswered,
+            _ => failure.fate == Fate::Unanswered,
         };
         if self.ending.borrow().is_none() {
             self.stream.send_replace(if is_absent { Stream::Absent } else { Stream::Closed });
         }
+    }
+
+    async fn ping(self: &Rc<Self>) -> Attempt {
+        self.call(&Request::probe(PING), None).await
     }
 
     async fn read_stream(self: Rc<Self>, mut response: Response) {

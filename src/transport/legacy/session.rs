@@ -204,7 +204,7 @@ impl Session {
                 requested[at].1 = now;
                 Ok(Subscribed::Yes)
             }
-            Some(Err(failure)) if failure.fate == Fate::NotSent || !self.is_alive() => Err(failure),
+            Some(Err(failure)) if self.is_gone(&failure).await => Err(failure),
             Some(Err(failure)) if failure.error.rpc_code != code::METHOD_NOT_FOUND => {
                 if failure.is_under_our_id() {
                     requested.remove(at);
@@ -213,6 +213,20 @@ impl Session {
             }
             _ => Ok(Subscribed::NorAnyOther),
         }
+    }
+
+    /// Whether `failure` is the server's and not one URI's. After a broken connection, a ping tells.
+    async fn is_gone(&self, failure: &Failure) -> bool {
+        let ping = Request::probe(PING);
+        let is_unreachable = match failure.fate {
+            Fate::NotSent => true,
+            Fate::Broken => matches!(
+                timeout(SUBSCRIBE_TIMEOUT, self.channel.call(&ping, None)).await,
+                Ok(Err(failure)) if failure.is_of_connection()
+            ),
+            _ => false,
+        };
+        is_unreachable || !self.is_alive()
     }
 }
 
