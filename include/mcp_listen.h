@@ -168,6 +168,8 @@ enum mcp_event_kind
   MCP_EVENT_SYNCED = 5,
   // A watch: changes may go unseen until the next MCP_EVENT_SYNCED.
   MCP_EVENT_OFFLINE = 6,
+  // A watch with `prefixes`: a resource has left the list, or a read says that it is gone.
+  MCP_EVENT_RESOURCE_REMOVED = 7,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -467,13 +469,14 @@ typedef struct mcp_filter {
 // A cue to refetch. An event that equals one still waiting is folded into it.
 typedef struct mcp_event {
   mcp_event_kind kind;
-  // MCP_EVENT_RESOURCE_UPDATED, else NULL. It may be a sub-resource of a URI in the filter.
+  // The two events of a resource, else NULL. That of an update may be a sub-resource of a URI in the filter.
   const char *uri;
   // A watch: this item, and anything under it, may have changed unseen.
   bool resync;
   // A fetching watch: the item's current state. Else NULL.
   const mcp_result *result;
-  // MCP_EVENT_OFFLINE: why. A fetching watch: why there is no result. Else NULL.
+  // MCP_EVENT_OFFLINE: why. A fetching watch: why there is no result. A watch with `prefixes`: why the list of
+  // resources could not be read. Else NULL.
   const mcp_error *error;
 } mcp_event;
 
@@ -499,18 +502,26 @@ typedef void (*mcp_wake_fn)(void *user);
 typedef struct mcp_watch_options {
   // sizeof(mcp_watch_options)
   size_t size;
-  // Each event carries the item's current state. At most 8 reads are in flight, and 16 events fetched ahead.
+  // Each event carries the item's current state. No read starts while 64 events, or 32 MiB, wait.
   bool fetch;
   // With `fetch`: no event for contents that are as last delivered, not even on a reconnection.
   bool skip_unchanged;
-  // Do not poll what the server does not push. Such an item gets its resync events and no others.
+  // Make no read that nothing asked for: poll nothing, and verify nothing. An item whose changes the server does not
+  // announce then gets its resync events and no others.
   bool no_polling;
-  // Default 2000. A watch makes at most 50 polls a second, so many items take longer to go round.
+  // Default 2000. A client makes at most 50 polls a second, so many items take longer to go round.
   int32_t poll_interval_ms;
   // The first pause after a failure. It doubles, and resets once a connection has lasted 10 s. Default 250.
   int32_t min_backoff_ms;
   // The longest pause, unless the server's Retry-After asks for more. Default 30000.
   int32_t max_backoff_ms;
+  // Also follow each listed resource whose URI starts with one of these, as resources come and go. "" is all. At
+  // most 1024.
+  const char *const *prefixes;
+  size_t prefix_count;
+  // A resource that the list of resources gives a larger size is not read, and with `fetch` its event has MCP_LIMIT.
+  // Default: no limit.
+  uint64_t max_fetch_bytes;
 } mcp_watch_options;
 
 #ifdef __cplusplus
@@ -991,8 +1002,9 @@ intptr_t mcp_client_fd(mcp_client client);
 
 // ---- Watches: subscriptions that heal ----
 //
-// Follows the filter's items through drops, restarts and bursts, on servers of any age, and polls what the server
-// does not push. Once changes stop and the server is reachable, the last event for every item is current.
+// Follows the filter's items through drops, restarts and bursts, on servers of any age. It polls what the server
+// does not push, and verifies now and then what the server says that it pushes. Once changes stop and the server is
+// reachable, the last event for every item is current, whether or not the server announces them.
 //
 // On each connection come one resync event per item and then MCP_EVENT_SYNCED, so the code that handles a change also
 // takes the first snapshot and recovers from a gap. After a drop or a failed attempt comes MCP_EVENT_OFFLINE. Falling
@@ -1015,11 +1027,18 @@ mcp_status mcp_watch(mcp_client client,
 mcp_status mcp_watch_add(mcp_sub watch, const mcp_filter *items, mcp_error **err);
 
 // Like mcp_watch_add, but removes items. Once it has returned they get no more events, not even waiting ones,
-// unless the server goes on to report one as a sub-resource of a URI that is still watched.
+// unless they are under the watch's `prefixes`, or the server reports one as a sub-resource of a URI that is watched.
 mcp_status mcp_watch_remove(mcp_sub watch, const mcp_filter *items, mcp_error **err);
 
 // Like mcp_sub_honored, for the items that a watch polls right now. Both are empty while it is offline.
 mcp_status mcp_watch_polled(mcp_sub watch, mcp_filter **out, mcp_error **err);
+
+// For a loading bar: how many items the watch follows, how many of them have a resync event that is still to be
+// taken, and how many failed in their last read. A collection's resources count once its list has come, so wait for
+// MCP_EVENT_SYNCED and not for zero. Each pointer may be NULL. Any thread; never waits.
+//
+// Fails with MCP_INVALID or MCP_CANCELLED.
+mcp_status mcp_watch_counts(mcp_sub watch, size_t *items, size_t *pending, size_t *failing, mcp_error **err);
 
 // Says "the network is back": each of the client's watches that is backing off tries at once. Any thread; never waits.
 void mcp_client_retry_now(mcp_client client);

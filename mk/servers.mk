@@ -3,7 +3,7 @@ SERVERS := $(CURDIR)/target/servers
 SERVER_BUILDS := $(CURDIR)/target/server-builds
 SPRINT_SERVER := $(CURDIR)/target/peers/debug/sprint-server
 SPRINT_SERVER_FLAGS := --locked --manifest-path examples/sprint-server/Cargo.toml --target-dir target/peers
-SERVER_NAMES := rust python typescript go python-1.30 python-1.9 typescript-1.32 everything
+SERVER_NAMES := rust python python-plain typescript go python-1.30 python-1.9 typescript-1.32 everything
 
 .PHONY: servers server-rust lint-servers lint-javascript
 servers: $(addprefix $(SERVERS)/,$(SERVER_NAMES))
@@ -34,6 +34,9 @@ python_launcher = $(call launcher,"$(<D)/bin/python" -B "$(CURDIR)/tests/servers
 
 $(SERVERS)/python: $(SERVER_BUILDS)/python/installed
 	$(call python_launcher,current.py)
+
+$(SERVERS)/python-plain: $(SERVER_BUILDS)/python/installed
+	$(call python_launcher,plain.py)
 
 $(SERVERS)/python-1.30 $(SERVERS)/python-1.9: $(SERVERS)/%: $(SERVER_BUILDS)/%/installed
 	$(call python_launcher,older.py)

@@ -88,6 +88,13 @@ impl Inlet {
         self.note_news();
     }
 
+    /// Replaces any event of the resource that is still waiting.
+    pub fn push_removal(self: &Rc<Self>, uri: &str) {
+        self.spill();
+        self.queue.push_removal(uri);
+        self.note_news();
+    }
+
     /// Moves what is staged into the queue. It comes before anything else that is done to the queue.
     pub fn spill(&self) {
         let mut staged = self.staged.borrow_mut();

@@ -107,7 +107,7 @@ impl Cache {
     /// A stream began or ended, so whatever it covers may have changed unseen.
     pub fn note_gap(&mut self, filter: &Filter) {
         filter.lists().for_each(|listing| self.evict(Item::List(listing)));
-        if filter.has_uris() && self.reads > 0 {
+        if filter.has_uris() {
             self.evict_reads();
         }
     }
@@ -124,7 +124,10 @@ impl Cache {
         }
     }
 
-    fn evict_reads(&mut self) {
+    pub fn evict_reads(&mut self) {
+        if self.reads == 0 {
+            return;
+        }
         let reads: Vec<Item> = self.slots.keys().filter(|item| matches!(item, Item::Resource(_))).cloned().collect();
         reads.iter().for_each(|item| self.remove(item.borrowed()));
     }

@@ -9,7 +9,7 @@ use crate::transport::{Notice, Prompt, Sink};
 /// `false` if the call has ended meanwhile, so that the host will never hear of it.
 pub type TaskSink = Box<dyn Fn(TaskStatus) -> bool>;
 
-/// The library's own requests, such as a watch's, have none.
+/// Most of the library's own requests have none.
 pub struct Caller {
     /// The host's name for the call, which its requests for input carry.
     pub tag: u64,
@@ -17,6 +17,13 @@ pub struct Caller {
     pub on_task: Option<TaskSink>,
     /// Takes where a sign-in sends the user.
     pub on_prompt: Option<Box<dyn Fn(Prompt)>>,
+    /// Whether the server's requests for input go to the host.
+    pub may_ask: bool,
+}
+
+impl Caller {
+    /// For a read that only verifies, which must not open a form.
+    pub(super) const UNATTENDED: Self = Self { tag: 0, progress: None, on_task: None, on_prompt: None, may_ask: false };
 }
 
 pub fn progress_sink(on_progress: impl Fn(Progress) + 'static) -> Sink {

@@ -25,7 +25,7 @@ const BURST_BYTES: usize = 64 * 1024 * 1024;
 const BYTES_PER_EVENT: usize = 256;
 
 /// What a stream tells whoever opened it.
-pub(super) trait Follower: 'static {
+pub(super) trait StreamHandler: 'static {
     fn acknowledged(&self, id: u64, honored: Arc<Filter>);
     fn changed(&self, item: Item<&str>, filter: &Filter);
     /// Only on an older server, which a plain subscription refuses.
@@ -41,12 +41,12 @@ pub struct Subscription {
 }
 
 impl Client {
-    /// Runs a stream until it ends, and says how. The cache learns of everything before the follower does.
+    /// Runs a stream until it ends, and says how. The cache learns of everything before the handler does.
     pub(super) async fn follow(
         self: &Rc<Self>,
         filter: Arc<Filter>,
         if_legacy: IfLegacy,
-        follower: Rc<impl Follower>,
+        handler: Rc<impl StreamHandler>,
     ) -> Error {
         let is_acknowledged = Rc::new(Cell::new(false));
         let sink: Sink = Rc::new({
@@ -57,25 +57,28 @@ impl Client {
                         panic_point("event", uri);
                     }
                     client.cache.borrow_mut().note_change(item, &filter);
-                    follower.changed(item, &filter);
+                    handler.changed(item, &filter);
                 }
                 Notice::Acknowledged { id, honored } if !is_acknowledged.replace(true) => {
                     client.cache.borrow_mut().note_gap(&filter);
-                    follower.acknowledged(id, narrow(&filter, &honored));
+                    handler.acknowledged(id, narrow(&filter, &honored));
                 }
                 Notice::Gap => {
                     client.cache.borrow_mut().note_gap(&filter);
-                    follower.may_have_missed();
+                    handler.may_have_missed();
                 }
                 _ => {}
             }
         });
         let _gap = OnDrop::new(|| self.cache.borrow_mut().note_gap(&filter));
         let mut request = Request::listen(Arc::clone(&filter), if_legacy);
-        let ending = match (
-            contained(self.send(&mut request, Some(&sink), || is_acknowledged.get())).await,
-            is_acknowledged.get(),
-        ) {
+        let _dependent = self.depend_on_server();
+        let outcome = tokio::select! {
+            biased;
+            outcome = contained(self.send(&mut request, Some(&sink), || is_acknowledged.get())) => outcome,
+            cause = self.until_given_up() => Err(cause),
+        };
+        let ending = match (outcome, is_acknowledged.get()) {
             (Ok(_), true) => Error::new(Status::Closed, "the server ended the subscription"),
             (Ok(_), false) => Error::new(Status::Closed, "the server ended the subscription without acknowledging it"),
             (Err(error), true)
@@ -139,7 +142,7 @@ struct Feed {
     stream: OnceCell<AbortHandle>,
 }
 
-impl Follower for Feed {
+impl StreamHandler for Feed {
     fn acknowledged(&self, id: u64, honored: Arc<Filter>) {
         let _ = self.opened.take().map(|opened| opened.send(Ok((id, honored))));
     }

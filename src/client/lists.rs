@@ -26,6 +26,7 @@ impl Client {
             fetched => fetched?,
         }
 
+        let is_paged = pages.len() > 1;
         let has_mirrors = listing == Listing::Tools && self.transport.mirrors_arguments();
         let bytes = pages.iter().map(ServerResult::wire_size).sum();
         let joining = move || {
@@ -33,7 +34,8 @@ impl Client {
             let keep = |tool: &Entry| mirrors.is_empty() || !matches!(mirrors.get(&*name_of(tool)), Some(Err(_)));
             ServerResult::join(listing, pages, keep).map(|list| (list, mirrors))
         };
-        let (list, mirrors) = by_size(bytes, joining).await??;
+        let (mut list, mirrors) = by_size(bytes, joining).await??;
+        list.is_paged = is_paged;
         if has_mirrors {
             let mut known = self.mirrors.borrow_mut();
             known.clear();

@@ -6,6 +6,7 @@ mod caller;
 pub mod config;
 mod listen;
 mod lists;
+mod liveness;
 pub mod queue;
 mod requests;
 mod send;
@@ -19,12 +20,13 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 
-use tokio::sync::{Notify, Semaphore};
+use tokio::sync::Semaphore;
 
 use self::announcer::Announcer;
 use self::cache::Cache;
 pub use self::caller::{Caller, TaskSink, progress_sink};
 pub use self::listen::Subscription;
+use self::liveness::Liveness;
 pub use self::requests::Query;
 use crate::protocol::headers::Mirror;
 use crate::transport::{Context, Transport};
@@ -43,8 +45,9 @@ pub struct Client {
     announcer: Announcer,
     /// The arguments that travel as headers, by tool, as last listed.
     mirrors: RefCell<HashMap<String, Vec<Mirror>>>,
-    watches: RefCell<Vec<Weak<watch::Watch>>>,
-    retry_now: Rc<Notify>,
+    /// It is there while any watch is.
+    driver: RefCell<Weak<watch::Driver>>,
+    liveness: Liveness,
     task_streams: Semaphore,
     /// Nothing is sent on it. It closes when the client is dropped.
     lifetime: tokio::sync::watch::Sender<()>,
@@ -54,13 +57,13 @@ impl Client {
     pub fn new(transport: Rc<dyn Transport>, context: Rc<Context>, limits: Limits) -> Rc<Self> {
         Rc::new(Self {
             transport,
-            retry_now: Rc::clone(&context.retry_now),
             context,
             limits,
             cache: RefCell::new(Cache::new(limits.max_cache_bytes)),
             announcer: Announcer::start(),
             mirrors: RefCell::default(),
-            watches: RefCell::default(),
+            driver: RefCell::default(),
+            liveness: Liveness::default(),
             task_streams: Semaphore::new(tasks::MOST_STREAMS),
             lifetime: Default::default(),
         })
@@ -68,6 +71,6 @@ impl Client {
 
     /// Cuts short the pause of every watch.
     pub fn retry_now(&self) {
-        self.retry_now.notify_waiters();
+        self.context.retry_now.notify_waiters();
     }
 }

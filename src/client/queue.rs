@@ -21,6 +21,8 @@ const PUSHES_PER_LOCK: usize = 128;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Cue<Uri = Text> {
     Changed(Item<Uri>),
+    /// A resource has left a collection.
+    Removed(Uri),
     Synced,
     Offline,
 }
@@ -29,6 +31,7 @@ impl Cue {
     fn borrowed(&self) -> Cue<&str> {
         match self {
             Self::Changed(item) => Cue::Changed(item.borrowed()),
+            Self::Removed(uri) => Cue::Removed(uri),
             Self::Synced => Cue::Synced,
             Self::Offline => Cue::Offline,
         }
@@ -39,14 +42,10 @@ impl Cue<&str> {
     fn owned(self) -> Cue {
         match self {
             Self::Changed(item) => Cue::Changed(item.owned()),
+            Self::Removed(uri) => Cue::Removed(Text::new(uri)),
             Self::Synced => Cue::Synced,
             Self::Offline => Cue::Offline,
         }
-    }
-
-    /// About how much memory its event takes while it waits.
-    fn weight(self) -> usize {
-        128 + if let Self::Changed(Item::Resource(uri)) = self { uri.len() } else { 0 }
     }
 }
 
@@ -57,6 +56,8 @@ pub struct Detail {
     pub resync: bool,
     /// The URI is not one of the watch's own.
     pub is_stray: bool,
+    /// The consumer does not know of this resource yet.
+    pub is_first: bool,
     pub outcome: Option<Outcome>,
 }
 
@@ -92,6 +93,24 @@ pub struct Load {
     pub events: usize,
     pub bytes: usize,
     pub strays: usize,
+    pub resyncs: usize,
+}
+
+impl Load {
+    #[inline]
+    fn of(cue: Cue<&str>, detail: &Detail) -> Self {
+        let uri = if let Cue::Changed(Item::Resource(uri)) | Cue::Removed(uri) = cue { uri.len() } else { 0 };
+        let contents = if let Some(Ok(result)) = &detail.outcome { result.weight() } else { 0 };
+        Self { events: 1, bytes: 128 + uri + contents, strays: detail.is_stray.into(), resyncs: detail.resync.into() }
+    }
+
+    #[inline]
+    fn replace(&mut self, old: Self, new: Self) {
+        self.events = self.events + new.events - old.events;
+        self.bytes = self.bytes + new.bytes - old.bytes;
+        self.strays = self.strays + new.strays - old.strays;
+        self.resyncs = self.resyncs + new.resyncs - old.resyncs;
+    }
 }
 
 /// What the consumer has done since `Queue::effort` was last called.
@@ -158,30 +177,31 @@ impl State {
         match self.entry(cue) {
             (_, RawEntryMut::Occupied(mut entry)) => {
                 let waiting = entry.get_mut();
+                let old = Load::of(cue, waiting);
                 waiting.resync |= detail.resync;
                 waiting.outcome = detail.outcome;
+                let new = Load::of(cue, waiting);
                 if place == Place::Last {
                     entry.to_back();
                 }
+                self.load.replace(old, new);
             }
             (hash, RawEntryMut::Vacant(entry)) => {
-                let is_stray = detail.is_stray;
+                let new = Load::of(cue, &detail);
                 entry.insert_hashed_nocheck(hash, owned(), detail);
-                self.load.events += 1;
-                self.load.bytes += cue.weight();
-                self.load.strays += usize::from(is_stray);
+                self.load.replace(Load::default(), new);
             }
         }
     }
 
     fn account_for_removal(&mut self, cue: &Cue, detail: &Detail) {
-        self.load.events -= 1;
-        self.load.bytes -= cue.borrowed().weight();
-        self.load.strays -= usize::from(detail.is_stray);
+        self.load.replace(Load::of(cue.borrowed(), detail), Load::default());
     }
 
-    fn withdraw(&mut self, cue: &Cue) -> bool {
-        self.events.remove(cue).inspect(|detail| self.account_for_removal(cue, detail)).is_some()
+    fn withdraw(&mut self, cue: &Cue) -> Option<Detail> {
+        let detail = self.events.remove(cue)?;
+        self.account_for_removal(cue, &detail);
+        Some(detail)
     }
 }
 
@@ -192,6 +212,14 @@ impl Queue {
 
     pub(super) fn push(&self, cue: Cue<&str>, detail: Detail, place: Place) {
         lock(&self.state).push(cue, || cue.owned(), detail, place);
+    }
+
+    /// A resource that comes and goes while the consumer is away leaves no event, which bounds the queue.
+    pub(super) fn push_removal(&self, uri: &str) {
+        let mut state = lock(&self.state);
+        if !state.withdraw(&Cue::Changed(Item::Resource(uri).owned())).is_some_and(|withdrawn| withdrawn.is_first) {
+            state.push(Cue::Removed(uri), || Cue::Removed(uri).owned(), Detail::default(), Place::Kept);
+        }
     }
 
     /// Pushes bare changes.
@@ -293,7 +321,7 @@ impl Queue {
     /// Drops the item's waiting event, and all further ones until `unmute`.
     pub(super) fn mute(&self, item: Item) {
         let mut state = lock(&self.state);
-        let was_waiting = state.withdraw(&Cue::Changed(item.clone()));
+        let was_waiting = state.withdraw(&Cue::Changed(item.clone())).is_some();
         let muted = state.watching().muted.entry(item).or_default();
         muted.removals += 1;
         muted.has_swallowed |= was_waiting;

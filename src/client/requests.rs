@@ -31,17 +31,28 @@ pub enum Query {
 impl Client {
     /// A request of the host's.
     pub async fn ask(&self, query: Query, bypass_cache: bool, caller: Option<&Caller>) -> Result<Arc<ServerResult>> {
+        let _call = self.host_call();
+        let runs_tool = match &query {
+            Query::Tool(_) | Query::Task(_) => true,
+            Query::Custom(request) => request.method == CALL_TOOL,
+            Query::Item(_) | Query::Other(_) => false,
+        };
+        // Also when the call fails or is cancelled, since the tool may have run all the same.
+        let _effects = runs_tool.then(|| OnDrop::new(|| self.tool_may_have_run()));
         let outcome = match query {
             Query::Item(item) => {
                 if let Item::Resource(uri) = &item {
                     panic_point("task", uri);
                 }
+                let read = self.driver().map(|driver| driver.host_reads());
                 let cached = self.cache().get(&item).filter(|_| !bypass_cache);
                 let outcome = match cached {
                     Some(answer) => Ok(answer),
                     None => self.fetch(&item, caller).await,
                 };
-                self.tell_watches(&item, &outcome);
+                if let Some((driver, read)) = self.driver().zip(read) {
+                    driver.host_has_read(read, &item, &outcome);
+                }
                 outcome
             }
             Query::Tool(request) => Box::pin(self.call_tool(request, caller)).await.map(Arc::new),
@@ -56,6 +67,13 @@ impl Client {
         // Events that came before the answer are there for the host when it has the answer.
         self.announcer.announce_now();
         outcome.map_err(|error| self.context.hide_secrets(error))
+    }
+
+    fn tool_may_have_run(&self) {
+        self.cache().evict_reads();
+        if let Some(driver) = self.driver() {
+            driver.tool_called();
+        }
     }
 
     pub(super) fn cache(&self) -> RefMut<'_, Cache> {
@@ -96,6 +114,7 @@ impl Client {
         let sink = caller.and_then(|caller| caller.progress.as_ref());
         request.wants_progress = sink.is_some();
         request.tag = caller.map_or(0, |caller| caller.tag);
+        request.may_ask = caller.is_none_or(|caller| caller.may_ask);
         for round in 0..=MOST_INPUT_ROUNDS {
             let reply = self.send(&mut request, sink, || false).await?;
             let method = request.method.clone();
@@ -103,6 +122,9 @@ impl Client {
             let (requests, state) = match by_size(work, move || server_result::parse(&method, reply)).await?? {
                 // It depends on input that is no part of the cache's key.
                 Parsed::Complete(answer) if round > 0 => return Ok(Parsed::Complete(answer.uncacheable())),
+                Parsed::InputRequired { requests, .. } if !request.may_ask && !requests.is_empty() => {
+                    return Err(Error::cancelled("the server asks for input, and nobody is waiting for this read"));
+                }
                 Parsed::InputRequired { .. } if round == MOST_INPUT_ROUNDS => break,
                 Parsed::InputRequired { requests, state, .. }
                     if requests.is_empty() || self.context.host.takes_input() =>

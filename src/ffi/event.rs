@@ -20,19 +20,22 @@ pub enum mcp_event_kind {
     MCP_EVENT_SYNCED = 5,
     /// A watch: changes may go unseen until the next MCP_EVENT_SYNCED.
     MCP_EVENT_OFFLINE = 6,
+    /// A watch with `prefixes`: a resource has left the list, or a read says that it is gone.
+    MCP_EVENT_RESOURCE_REMOVED = 7,
 }
 
 /// A cue to refetch. An event that equals one still waiting is folded into it.
 #[repr(C)]
 pub struct mcp_event {
     pub kind: mcp_event_kind,
-    /// MCP_EVENT_RESOURCE_UPDATED, else NULL. It may be a sub-resource of a URI in the filter.
+    /// The two events of a resource, else NULL. That of an update may be a sub-resource of a URI in the filter.
     pub uri: *const c_char,
     /// A watch: this item, and anything under it, may have changed unseen.
     pub resync: bool,
     /// A fetching watch: the item's current state. Else NULL.
     pub result: *const mcp_result,
-    /// MCP_EVENT_OFFLINE: why. A fetching watch: why there is no result. Else NULL.
+    /// MCP_EVENT_OFFLINE: why. A fetching watch: why there is no result. A watch with `prefixes`: why the list of
+    /// resources could not be read. Else NULL.
     pub error: *const mcp_error,
 }
 
@@ -51,6 +54,7 @@ impl mcp_event {
             Cue::Changed(Item::List(Listing::Resources | Listing::Templates)) => {
                 (MCP_EVENT_RESOURCES_LIST_CHANGED, null())
             }
+            Cue::Removed(uri) => (MCP_EVENT_RESOURCE_REMOVED, uri.as_c_ptr()),
             Cue::Synced => (MCP_EVENT_SYNCED, null()),
             Cue::Offline => (MCP_EVENT_OFFLINE, null()),
         };

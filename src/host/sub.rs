@@ -67,7 +67,7 @@ impl Sub {
     pub fn watch(client: &Client, filter: Filter, mut options: watch::Options) -> Result<u64> {
         let _open = client.scope.hold().ok_or_else(|| CLIENTS.closed())?;
         options.seed = RandomState::new().hash_one(0);
-        let (shared, (edits, edited)) = (Arc::<watch::Shared>::default(), mpsc::unbounded_channel());
+        let (shared, (edits, edited)) = (watch::Shared::new(&filter), mpsc::unbounded_channel());
         let (client_id, for_watch) = (client.id, Arc::clone(&shared));
         client.dispatcher.runtime.post(move |local| {
             if let Some((client, _)) = local.clients.get(&client_id) {
@@ -170,6 +170,10 @@ impl Sub {
 
     pub fn polled(&self) -> Result<Arc<Filter>> {
         Ok(Arc::new(self.as_watch()?.polled()))
+    }
+
+    pub fn counts(&self) -> Result<watch::Counts> {
+        Ok(self.as_watch()?.counts())
     }
 
     pub fn add(&self, items: Filter) -> Result<()> {

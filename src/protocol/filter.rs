@@ -124,8 +124,12 @@ impl Filter {
         !self.uris.is_empty()
     }
 
+    pub fn len(&self) -> usize {
+        self.lists().count() + self.uris.len()
+    }
+
     pub fn is_empty(&self) -> bool {
-        !self.has_uris() && self.lists().next().is_none()
+        self.len() == 0
     }
 
     pub fn lists(&self) -> impl Iterator<Item = Listing> {

@@ -126,6 +126,8 @@ pub struct Request {
     pub tag: u64,
     /// It only asks how the server is. So it waits for no other request, and a 401 is its result.
     pub is_probe: bool,
+    /// Whether the server's requests for input go to the host.
+    pub may_ask: bool,
 }
 
 impl Request {
@@ -141,6 +143,7 @@ impl Request {
             headers: Vec::new(),
             wants_progress: false,
             is_probe: false,
+            may_ask: true,
         }
     }
 

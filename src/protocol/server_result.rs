@@ -41,6 +41,8 @@ pub struct ServerResult {
     pub ttl: Duration,
     digest: u64,
     pub next_cursor: Option<String>,
+    /// A list that came in several pages, between which it may have changed.
+    pub is_paged: bool,
     /// Where each entry of a list stands in `json`.
     spans: Vec<Range<usize>>,
 }

@@ -41,7 +41,6 @@ pub trait Transport {
     fn session(&self) -> Option<Rc<Session>>;
 
     /// Lets go of the connections to a server that has stopped answering. A command is stopped.
-    #[allow(dead_code)]
     fn disconnect(&self, cause: &Error);
 
     /// Whether arguments marked `x-mcp-header` travel as headers.

@@ -30,6 +30,7 @@ struct Route {
     end: oneshot::Sender<Ending>,
     tag: u64,
     may_have_effect: bool,
+    may_ask: bool,
     /// Made once a legacy server has asked something on behalf of this request. See `Origin`.
     has_result: Option<watch::Sender<bool>>,
 }
@@ -45,7 +46,8 @@ impl Router {
     pub fn register(&self, id: u64, request: &Request, sink: Option<&Sink>) -> Pending<'_> {
         let (end, ending) = oneshot::channel();
         let (exchange, may_have_effect) = (Exchange::new(id, request, sink), !request.is_idempotent());
-        let route = Route { exchange, end, tag: request.tag, may_have_effect, has_result: None };
+        let route =
+            Route { exchange, end, tag: request.tag, may_have_effect, may_ask: request.may_ask, has_result: None };
         self.routes.borrow_mut().insert(id, route);
         Pending { router: self, id, ending }
     }
@@ -108,12 +110,17 @@ impl Router {
         let route = match carrier {
             Some(id) => routes.get_mut(&id)?,
             None if method == "roots/list" => return None,
+            None if routes.values().all(|route| !route.may_ask) => routes.values_mut().next()?,
             None => {
                 let mut calls = routes.values_mut().filter(|route| route.may_have_effect);
                 calls.next().filter(|_| calls.next().is_none())?
             }
         };
-        Some(Origin { tag: route.tag, has_result: route.has_result.get_or_insert_default().subscribe() })
+        Some(Origin {
+            tag: route.tag,
+            may_ask: route.may_ask,
+            has_result: route.has_result.get_or_insert_default().subscribe(),
+        })
     }
 
     fn fail_those_touched(&self, was: Was, error: &Error) {

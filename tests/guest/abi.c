@@ -48,8 +48,9 @@ TEST(struct_layouts_are_pinned) {
          AT(uris, 8, 8), AT(uri_count, 16, 8));
   LAYOUT(mcp_event, 40, AT(kind, 0, 4), AT(uri, 8, 8), AT(resync, 16, 1), AT(result, 24, 8), AT(error, 32, 8));
   LAYOUT(mcp_sub, 8, AT(id, 0, 8));
-  LAYOUT(mcp_watch_options, 24, AT(size, 0, 8), AT(fetch, 8, 1), AT(skip_unchanged, 9, 1), AT(no_polling, 10, 1),
-         AT(poll_interval_ms, 12, 4), AT(min_backoff_ms, 16, 4), AT(max_backoff_ms, 20, 4));
+  LAYOUT(mcp_watch_options, 48, AT(size, 0, 8), AT(fetch, 8, 1), AT(skip_unchanged, 9, 1), AT(no_polling, 10, 1),
+         AT(poll_interval_ms, 12, 4), AT(min_backoff_ms, 16, 4), AT(max_backoff_ms, 20, 4), AT(prefixes, 24, 8),
+         AT(prefix_count, 32, 8), AT(max_fetch_bytes, 40, 8));
 }
 
 #define NUMBERED_FROM(first, ...)                                                        \
@@ -64,7 +65,7 @@ TEST(the_numbers_of_enums_are_pinned) {
   NUMBERED_FROM(0, MCP_CALLBACKS_THREADS, MCP_CALLBACKS_PUMP, MCP_CALLBACKS_INLINE);
   NUMBERED_FROM(0, MCP_LOG_DEFAULT, MCP_LOG_ERROR, MCP_LOG_WARN, MCP_LOG_INFO, MCP_LOG_DEBUG);
   NUMBERED_FROM(1, MCP_EVENT_TOOLS_LIST_CHANGED, MCP_EVENT_PROMPTS_LIST_CHANGED, MCP_EVENT_RESOURCES_LIST_CHANGED,
-                MCP_EVENT_RESOURCE_UPDATED, MCP_EVENT_SYNCED, MCP_EVENT_OFFLINE);
+                MCP_EVENT_RESOURCE_UPDATED, MCP_EVENT_SYNCED, MCP_EVENT_OFFLINE, MCP_EVENT_RESOURCE_REMOVED);
   NUMBERED_FROM(0, MCP_REF_PROMPT, MCP_REF_TEMPLATE);
   NUMBERED_FROM(0, MCP_GRANT_CODE, MCP_GRANT_DEVICE, MCP_GRANT_CLIENT_CREDENTIALS);
   CHECK_EQ(MCP_FOREVER, -1);

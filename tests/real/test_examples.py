@@ -10,7 +10,7 @@ from support.deployments import against, over_both
 from support.servers import CURRENT, TASKS, board_text
 from support.waiting import PATIENCE_S, wait_until
 
-EXAMPLES = ("watch", "follow", "sprint", "keep-following")
+EXAMPLES = ("watch", "follow", "sprint", "keep-following", "collection")
 WHOLE_SPRINT = "".join(f"\n{board_text(*TASKS[:count])}\n" for count in range(len(TASKS) + 1))
 
 
@@ -133,6 +133,16 @@ def test_watch_prints_the_current_board_across_a_restart(real, start):
     complete(real.client(), "ship")
 
     watch.prints(board_text("ship"))
+
+
+@against("rust http")
+def test_collection_prints_resources_as_they_come_and_go(real, start):
+    collection = start("collection")
+    collection.prints("2/2 ")
+    enable_reports(real.client())
+    collection.prints("3/3 board://report")
+    real.crash()
+    collection.prints("gone: board://report")
 
 
 @pytest.mark.parametrize("name", ["watch", "keep-following"])

@@ -196,7 +196,7 @@ def test_a_refused_sign_in_fails_the_request_and_the_next_one_asks_anew(guard):
 
 def test_a_watch_is_offline_while_the_sign_in_is_refused(guard):
     window = SignInWindow()
-    watch = guard.server.client(on_token=window).watch(URI, min_backoff_ms=10)
+    watch = guard.server.client(on_token=window).watch(URI, max_backoff_ms=10)
     window.opened().fail()
     event = watch.next()
     assert (event, event.error.status) == (OFFLINE, Status.UNAUTHORIZED)

@@ -161,6 +161,12 @@ class Subscription:
     def polled(self):
         return _taken(call_for(lib.mcp_watch_polled, self.handle), Filter.copy, lib.mcp_filter_free)
 
+    def counts(self):
+        """Items, those still to come, and those that are failing."""
+        counts = ffi.new("size_t[3]")
+        call(lib.mcp_watch_counts, self.handle, counts, counts + 1, counts + 2)
+        return tuple(counts)
+
     @property
     def subscription_id(self):
         return lib.mcp_sub_subscription_id(self.handle)
@@ -350,6 +356,8 @@ class Client(_Calls):
     def watch(self, *uris, **options):
         arena = Arena()
         wanted = c_filter(arena, uris, **_take_lists(options))
+        if prefixes := options.pop("prefixes", None):
+            options |= {"prefixes": arena.texts(prefixes), "prefix_count": len(prefixes)}
         return Subscription(call_for(lib.mcp_watch, self.handle, wanted, arena.options("mcp_watch_options", options)))
 
     def _for_status(self, name, *args):

@@ -99,6 +99,10 @@ def updated(uri):
     return Event(Kind.RESOURCE_UPDATED, uri)
 
 
+def removed(uri):
+    return Event(Kind.RESOURCE_REMOVED, uri)
+
+
 def resynced(item):
     """The resync event of a URI, or of a list given as its event."""
     return Event(item.kind, resync=True) if isinstance(item, Event) else Event(Kind.RESOURCE_UPDATED, item, True)

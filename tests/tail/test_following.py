@@ -11,7 +11,7 @@ from support.library import Client
 from support.scripted import CURRENT
 from support.servers import BOARD, HttpServer, board_text, command
 from support.tail import Tail, run_tail
-from support.waiting import wait_until
+from support.waiting import in_background, wait_until
 
 NOTHING = {"lists": [], "uris": []}
 HOSTILE = 'a\x1b[2J\x07\r\n12:00:00 changed\x7f\x9b\u202e\u2028"\\é😀'
@@ -30,7 +30,7 @@ def has_controls(line):
 def test_a_person_sees_who_answers_what_is_pushed_and_each_change(board):
     with Tail(board.url) as tail:
         assert re.fullmatch(r"\d\d:\d\d:\d\d connected sprint-board 1.0.0, revision 2026-07-28", tail.line())
-        assert tail.words() == f"pushed tools list, prompts list, resources list, board://logo, {BOARD}"
+        assert tail.words() == f"pushed tools list, prompts list, resources list, {BOARD}, board://logo"
         assert tail.words() == "polled nothing"
         complete(Client.http(board.url), "design")
         assert tail.words() == f"changed {BOARD}"
@@ -112,14 +112,26 @@ def test_a_resource_that_appears_is_followed_too(board):
         wait_until(lambda: tail.until("changed").get("uri") == "board://report")
 
 
-def test_a_resource_that_disappears_is_no_longer_polled(http_server):
+def test_a_resource_that_disappears_is_shown_as_removed_and_no_longer_polled(http_server):
     http_server.resources = {"note://kept": "a", "note://gone": "b"}
     http_server.honor = lambda _asked: {"resourcesListChanged": True}
     with Tail(http_server.url, "--json", "--poll", "0.01") as tail:
         tail.until("synced")
         del http_server.resources["note://gone"]
         http_server.touch_list("resources")
+        assert tail.until("removed")["uri"] == "note://gone"
         wait_until(lambda: {read.params["uri"] for read in http_server.seen("resources/read")[-20:]} == {"note://kept"})
+
+
+def test_a_servers_author_is_told_of_a_change_that_came_unannounced():
+    with HttpServer("python-plain") as server, Tail(server.url, "--json") as tail:
+        tail.until("synced")
+        Client.http(server.url).call_tool("write", {"text": "second"})
+        assert tail.event() == {"event": "changed", "uri": "note://today"}
+        assert (
+            b"`note://today` changed, and the server did not announce it"
+            in in_background(tail.process.stderr.readline).result()
+        )
 
 
 def test_a_list_that_the_server_does_not_serve_is_left_out(http_server):

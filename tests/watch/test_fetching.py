@@ -1,5 +1,7 @@
 """With `fetch`, an event carries the item's current state."""
 
+import time
+
 import pytest
 
 from support.abi import Kind, Status
@@ -8,7 +10,8 @@ from support.values import SYNCED, TOOLS_CHANGED, resynced, updated
 from support.waiting import wait_until
 
 READS_IN_FLIGHT = 8
-EVENTS_AHEAD = 16
+WIDEST_WINDOW = 64
+EVENTS_AHEAD = 64
 
 
 @pytest.fixture
@@ -68,27 +71,28 @@ def test_synced_waits_for_the_slowest_read(client, server):
     assert watch.take(2) == [resynced(slow.params["uri"]), SYNCED]
 
 
-def test_a_few_reads_are_in_flight_at_once(client, server):
+def test_a_few_reads_are_in_flight_at_first(client, server):
     server.resources = dict.fromkeys(numbered(100), "text")
     server.hold(READ)
-    watch = client.watch(*server.resources, fetch=True)
+    watch = client.watch(*server.resources, fetch=True, no_polling=True)
     in_flight = [server.expect(READ) for _ in range(READS_IN_FLIGHT)]
     catch_up(client)
-    assert server.seen(READ) == in_flight
+    # While none is answered, one more goes out each second.
+    assert len(server.seen(READ)) <= READS_IN_FLIGHT + time.monotonic() - in_flight[0].arrived
     server.behave(READ)
-    for request in in_flight:
+    for request in filter(lambda request: request.is_open, server.seen(READ)):
         server.serve(request)
     assert contents(watch.until_synced()) == server.resources
     assert len(server.seen(READ)) == 100
 
 
 def test_a_watch_does_not_fetch_far_ahead_of_its_consumer(client, server):
-    server.resources = dict.fromkeys(numbered(100), "text")
+    server.resources = dict.fromkeys(numbered(400), "text")
     watch = client.watch(*server.resources, fetch=True)
-    wait_until(lambda: len(server.seen(READ)) >= READS_IN_FLIGHT)
+    wait_until(lambda: len(server.seen(READ)) >= EVENTS_AHEAD)
     for _ in range(10):
         catch_up(client)
-    assert len(server.seen(READ)) <= EVENTS_AHEAD + READS_IN_FLIGHT
+    assert len(server.seen(READ)) <= EVENTS_AHEAD + WIDEST_WINDOW
     assert contents(watch.until_synced()) == server.resources
 
 

@@ -8,7 +8,7 @@ typedef struct format {
   void (*connected)(const mcp_server *server);
   void (*synced)(const mcp_filter *pushed, const mcp_filter *polled);
   void (*offline)(const mcp_error *why);
-  /* `what` is "changed", "resync" or "initial". */
+  /* `what` is "changed", "removed", "resync" or "initial". */
   void (*item)(const char *what, const mcp_event *event);
 } format;
 

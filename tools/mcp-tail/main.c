@@ -1,10 +1,10 @@
 /* mcp-tail follows an MCP server and prints each change. */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "arguments.h"
 #include "escape.h"
-#include "everything.h"
 #include "format.h"
 #include "stop.h"
 
@@ -13,7 +13,6 @@ typedef struct tail {
   const format *print;
   mcp_client client;
   mcp_sub watch;
-  everything all; /* unless the user chose what to follow */
   bool was_synced;
   long changes;
   int write_error; /* the errno that ended the output */
@@ -28,6 +27,16 @@ static void complain(const char *context, const char *message) {
 static void on_log(void *user, mcp_log_level level, const char *line) {
   (void)user, (void)level;
   complain("", line);
+}
+
+/* The library's warnings are for a server's author, such as that a change came unannounced. Being offline is an event,
+ * and the server's own log is for --verbose. */
+static void on_warning(void *user, mcp_log_level level, const char *line) {
+  static const char *const shown_elsewhere[] = {"a watch is offline", "server: "};
+  for (size_t i = 0; i < sizeof shown_elsewhere / sizeof *shown_elsewhere; i++) {
+    if (strncmp(line, shown_elsewhere[i], strlen(shown_elsewhere[i])) == 0) return;
+  }
+  on_log(user, level, line);
 }
 
 static bool flush(tail *self) {
@@ -65,11 +74,27 @@ static mcp_status list_servers(tail *self, mcp_error **err) {
 static mcp_status open_client(tail *self, mcp_error **err) {
   const arguments *args = &self->args;
   mcp_client_options options = args->client;
-  options.on_log = args->verbose ? on_log : NULL;
-  options.log_level = MCP_LOG_DEBUG;
+  options.on_log = args->verbose ? on_log : on_warning;
+  options.log_level = args->verbose ? MCP_LOG_DEBUG : MCP_LOG_WARN;
   if (args->config) return mcp_client_open_config(args->config, args->target, &options, &self->client, err);
   if (args->command) return mcp_client_open_stdio(args->command, &options, &self->client, err);
   return mcp_client_open_http(args->target, &options, &self->client, err);
+}
+
+typedef mcp_status list_fn(mcp_client, const mcp_call_options *, mcp_result **, mcp_error **);
+
+/* A list that the server does not serve is no failure. */
+static mcp_status probe(list_fn *list, mcp_client client, const mcp_call_options *options, bool *served,
+                        mcp_error **err) {
+  enum { METHOD_NOT_FOUND = -32601 };
+  mcp_result *listing;
+  mcp_status status = list(client, options, &listing, err);
+  mcp_result_free(listing);
+  *served = status == MCP_OK;
+  if (status != MCP_REJECTED || (*err)->rpc_code != METHOD_NOT_FOUND) return status;
+  mcp_error_free(*err);
+  *err = NULL;
+  return MCP_OK;
 }
 
 /* A watch would try for ever. Asking first turns a wrong address or token into an exit code. */
@@ -82,13 +107,19 @@ static mcp_status start_watch(tail *self, mcp_error **err) {
   mcp_result_free(info);
   flush(self);
 
-  const mcp_filter *filter = &self->args.chosen;
-  const char *lists[3];
-  if (list_names(filter, lists) + filter->uri_count == 0) {
-    filter = &self->all.filter;
-    status = everything_discover(&self->all, self->client, &options, err);
+  mcp_filter filter = self->args.chosen;
+  mcp_watch_options watch = self->args.watch;
+  /* Only the contents tell whether a change came unannounced, so they are fetched even if they are not shown. */
+  watch.fetch = true;
+  const char *lists[3], *any_uri = "";
+  if (list_names(&filter, lists) + filter.uri_count == 0) {
+    status = probe(mcp_list_tools, self->client, &options, &filter.tools_list_changed, err);
+    if (!status) status = probe(mcp_list_prompts, self->client, &options, &filter.prompts_list_changed, err);
+    if (!status) status = probe(mcp_list_resources, self->client, &options, &filter.resources_list_changed, err);
+    watch.prefixes = &any_uri;
+    watch.prefix_count = filter.resources_list_changed;
   }
-  return status == MCP_OK ? mcp_watch(self->client, filter, &self->args.watch, &self->watch, err) : status;
+  return status == MCP_OK ? mcp_watch(self->client, &filter, &watch, &self->watch, err) : status;
 }
 
 static mcp_status report_synced(tail *self, mcp_error **err) {
@@ -102,30 +133,24 @@ static mcp_status report_synced(tail *self, mcp_error **err) {
   return status;
 }
 
-static void follow_new_resources(tail *self) {
-  mcp_error *error = NULL;
-  mcp_status status = everything_refresh(&self->all, self->client, self->watch, &error);
-  if (status != MCP_OK && status != MCP_CANCELLED) complain("new resources may go unseen: ", error->message);
-  mcp_error_free(error);
-}
-
 static void report_item(tail *self, const mcp_event *event) {
+  mcp_event shown = *event;
+  if (!self->args.watch.fetch) shown.result = NULL, shown.error = NULL;
   if (!event->resync) {
     self->changes++;
-    self->print->item("changed", event);
+    self->print->item(event->kind == MCP_EVENT_RESOURCE_REMOVED ? "removed" : "changed", &shown);
   } else if (self->was_synced) {
-    self->print->item("resync", event);
+    self->print->item("resync", &shown);
   } else if (self->args.watch.fetch) {
-    self->print->item("initial", event);
+    self->print->item("initial", &shown);
   }
-  if (event->kind == MCP_EVENT_RESOURCES_LIST_CHANGED && self->all.listing && flush(self)) follow_new_resources(self);
 }
 
 static mcp_status report(tail *self, const mcp_event *event, mcp_error **err) {
   if (event->kind == MCP_EVENT_SYNCED) return report_synced(self, err);
   if (event->kind == MCP_EVENT_OFFLINE) {
     self->print->offline(event->error);
-  } else if (event->kind == MCP_EVENT_RESOURCE_UPDATED || list_name(event->kind)) {
+  } else if (event->uri || list_name(event->kind)) {
     report_item(self, event);
   }
   return MCP_OK;
@@ -145,7 +170,6 @@ static mcp_status follow(tail *self, mcp_error **err) {
     if (status == MCP_OK) status = report(self, event, err);
     mcp_event_free(event);
   }
-  everything_free(&self->all);
   return status;
 }
 

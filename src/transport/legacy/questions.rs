@@ -25,6 +25,7 @@ const SEND_TIMEOUT: Duration = Duration::from_secs(10);
 /// The request of ours that a question belongs to.
 pub struct Origin {
     pub tag: u64,
+    pub may_ask: bool,
     /// The channel closes when that request ends.
     pub has_result: watch::Receiver<bool>,
 }
@@ -72,6 +73,9 @@ impl Questions {
         }
         if !host.takes_input() {
             return Err((code::METHOD_NOT_FOUND, "this client does not serve the method"));
+        }
+        if origin.as_ref().is_some_and(|origin| !origin.may_ask) {
+            return Err((code::INTERNAL, "nobody is there to answer"));
         }
         open_questions.update(|open| open + 1);
         let _closed = OnDrop::new(|| open_questions.update(|open| open - 1));

@@ -63,6 +63,7 @@ namespace McpListen.Interop
             MCP_EVENT_RESOURCE_UPDATED = 4,
             MCP_EVENT_SYNCED = 5,
             MCP_EVENT_OFFLINE = 6,
+            MCP_EVENT_RESOURCE_REMOVED = 7,
         }
 
         [StructLayout(LayoutKind.Sequential)]
@@ -312,6 +313,9 @@ namespace McpListen.Interop
             internal int poll_interval_ms;
             internal int min_backoff_ms;
             internal int max_backoff_ms;
+            internal byte** prefixes;
+            internal nuint prefix_count;
+            internal ulong max_fetch_bytes;
         }
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
@@ -517,6 +521,9 @@ namespace McpListen.Interop
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         internal static extern mcp_status mcp_watch_polled(mcp_sub @watch, mcp_filter** @out, mcp_error** @err);
+
+        [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
+        internal static extern mcp_status mcp_watch_counts(mcp_sub @watch, nuint* @items, nuint* @pending, nuint* @failing, mcp_error** @err);
 
         [DllImport(Library, CallingConvention = CallingConvention.Cdecl)]
         internal static extern void mcp_client_retry_now(mcp_client @client);
