@@ -49,7 +49,8 @@ $(CPP_BUILD)/mirror: $$(SERVER_BUILDS)/python/installed
 	$(call launcher,env PYTHONPATH="$(CURDIR)/tests/servers/python" "$(<D)/bin/python" -B \
 		"$(CURDIR)/bindings/cpp/tests/mirror.py")
 
-$(CPP_RUNS): run-cpp-%: $(CPP_BUILD)/%/tests $(CPP_BUILD)/mirror $$(SERVERS)/rust $$(SERVERS)/typescript-1.32
+$(CPP_RUNS): run-cpp-%: $(CPP_BUILD)/%/tests $(CPP_BUILD)/mirror $$(SERVERS)/rust $$(SERVERS)/typescript-1.32 \
+		$$(SERVERS)/typescript-tasks
 	timeout 900 $< --gtest_brief=1
 
 run-cpp-tests: $(CPP_RUNS)

@@ -32,7 +32,7 @@ else
 SHARED_FOLDER := bin
 INSTALLED_TAIL := $(INSTALLED_TAIL).exe
 endif
-STATIC_PC_LIBS := $${libdir}/libmcp_listen.a $(KEEP_PRIVATE) $(STATIC_NEEDS)
+STATIC_PC_LIBS := $${libdir}/libmcp_listen.a $${keep_private} $(STATIC_NEEDS)
 
 .PHONY: install stage sizes
 
@@ -45,7 +45,8 @@ INSTALLED_CMAKE = $(INSTALLED)/lib/cmake/mcp_listen
 INSTALLED_DOCS = $(INSTALLED)/share/doc/mcp_listen
 # $(call fill_in,TEMPLATE,FILE[,LIBS])
 fill_in = sed -e 's|@VERSION@|$(VERSION)|; s|@MAJOR@|$(MAJOR)|; s|@SHARED@|$(SHARED_FOLDER)/$(SONAME)|' \
-	-e 's|@STATIC_NEEDS@|$(STATIC_NEEDS)|; s|@LIBS@|$(3)|' packaging/$(1) >"$(2)" && chmod 644 "$(2)"
+	-e 's|@STATIC_NEEDS@|$(STATIC_NEEDS)|; s|@KEEP_PRIVATE@|$(KEEP_PRIVATE)|; s|@LIBS@|$(3)|' \
+	packaging/$(1) >"$(2)" && chmod 644 "$(2)"
 
 install: $(INSTALLED_TAIL) $(LICENCES)
 	install -d "$(INSTALLED)/bin" "$(INSTALLED)/include" "$(INSTALLED)/lib/pkgconfig" "$(INSTALLED_CMAKE)" \

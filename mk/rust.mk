@@ -6,8 +6,11 @@ LINTS += lint-rust
 test-rust:
 	$(CARGO) test --locked
 
-header:
+# The header, and all that is generated from it.
+header: $(VENV_READY)
 	WRITE_HEADER=1 $(CARGO) test --locked --test header
+	$(VENV)/bin/python -m bindings.generator
+	@$(MAKE) -s generate-csharp generate-python
 
 lint-rust:
 	$(CARGO) fmt --check

@@ -1,6 +1,6 @@
 # The Swift binding, built against the staged installation.
 SWIFT_PACKAGE := bindings/swift
-SWIFT_MIRROR = $(CPP_BUILD)/mirror
+SWIFT_SERVERS = $(SERVERS)/python-1.30 $(CPP_BUILD)/mirror $(SERVERS)/typescript-tasks
 # Swift runs in the chroot that .ci/setup makes, if it is installed there, and otherwise from PATH.
 CHROOT_SWIFT := $(wildcard $(MCP_LISTEN_TOOLS)/trixie/usr/libexec/swift/bin/swift)
 SWIFT_PROGRAM := $(or $(CHROOT_SWIFT),swift)
@@ -14,11 +14,12 @@ LINTS += lint-swift
 test-swift: stage
 	@scripts/need $@ $(SWIFT_PROGRAM) -- $(MAKE) run-swift-tests
 
-run-swift-tests: $(SERVERS)/rust $(SERVERS)/python-1.30 $(SWIFT_MIRROR)
-	$(SWIFT_ENV) $(SWIFT_PACKAGE)/Tests/with-servers.sh $(SERVERS)/python-1.30 $(SWIFT_MIRROR) \
-		$(BESIDE_SWIFT) timeout 1200 swift test --package-path $(SWIFT_PACKAGE) --scratch-path target/swift \
+run-swift-tests: $(SERVERS)/rust $(SWIFT_SERVERS)
+	$(SWIFT_ENV) $(SWIFT_PACKAGE)/Tests/with-servers.sh $(SWIFT_SERVERS) \
+		$(BESIDE_SWIFT) timeout 1200 swift test --scratch-path target/swift \
 		--disable-xctest -Xswiftc -warnings-as-errors $(SWIFT_TEST_ARGS)
 	$(SWIFT_ENV) $(BESIDE_SWIFT) $(SWIFT_PACKAGE)/check-example.sh $(SERVERS)/rust
 
 lint-swift:
-	scripts/need $@ $(SWIFT_PROGRAM) -- $(BESIDE_SWIFT) swift format lint --strict --recursive $(SWIFT_PACKAGE)
+	scripts/need $@ $(SWIFT_PROGRAM) -- $(BESIDE_SWIFT) swift format lint --strict --recursive \
+		--configuration $(SWIFT_PACKAGE)/.swift-format Package.swift $(SWIFT_PACKAGE)

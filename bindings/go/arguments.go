@@ -50,6 +50,14 @@ func (a *arguments) optionalText(text string) *C.char {
 	return a.text(text)
 }
 
+// textOrNone is for an option to which C gives "" to turn it off.
+func (a *arguments) textOrNone(text string, none bool) *C.char {
+	if none {
+		return a.text("")
+	}
+	return a.optionalText(text)
+}
+
 func (a *arguments) optionalJSON(value any) *C.char {
 	encoded, err := json.Marshal(value)
 	if err != nil {
@@ -70,12 +78,15 @@ func (a *arguments) texts(texts []string) **C.char {
 	return pin(a, pointers)
 }
 
-func pairs[Pair any](a *arguments, values map[string]string, pair func(name, value *C.char) Pair) (*Pair, C.size_t) {
+// pair is the layout of every name and value in the header.
+type pair = struct{ name, value *C.char }
+
+func pairs[Pair ~pair](a *arguments, values map[string]string) *Pair {
 	var list []Pair
 	for name, value := range values {
-		list = append(list, pair(a.text(name), a.text(value)))
+		list = append(list, Pair{a.text(name), a.text(value)})
 	}
-	return pin(a, list), C.size_t(len(list))
+	return pin(a, list)
 }
 
 func pin[T any](a *arguments, items []T) *T {

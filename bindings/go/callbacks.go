@@ -5,6 +5,7 @@ package mcplisten
 import "C"
 
 import (
+	"context"
 	"sync"
 	"unsafe"
 )
@@ -14,6 +15,10 @@ var (
 	onResult   = C.mcp_result_fn(C.mcplistenOnResult)
 	onListen   = C.mcp_listen_fn(C.mcplistenOnListen)
 	onProgress = C.mcp_progress_fn(C.mcplistenOnProgress)
+	onDone     = C.mcp_done_fn(C.mcplistenOnDone)
+	onTask     = C.mcp_task_fn(C.mcplistenOnTask)
+	onPrompt   = C.mcp_sign_in_fn(C.mcplistenOnPrompt)
+	onReplyEnd = C.mcp_reply_end_fn(C.mcplistenOnReplyEnd)
 	onWake     = C.mcp_wake_fn(C.mcplistenOnWake)
 	onLog      = C.mcp_log_fn(C.mcplistenOnLog)
 	onToken    = C.mcp_token_fn(C.mcplistenOnToken)
@@ -40,6 +45,8 @@ func release(user unsafe.Pointer) {
 	C.free(user)
 }
 
+func goString(text *C.const_char) string { return C.GoString((*C.char)(text)) }
+
 //export mcplistenOnResult
 func mcplistenOnResult(user unsafe.Pointer, _ C.mcp_status, result *C.const_result, err *C.const_error) {
 	answered := answer{err: copyError(err)}
@@ -60,7 +67,28 @@ func mcplistenOnListen(user unsafe.Pointer, status C.mcp_status, sub *C.const_su
 
 //export mcplistenOnProgress
 func mcplistenOnProgress(user unsafe.Pointer, done, total C.double, message *C.const_char) {
-	lookUp[call](user).offer(Progress{float64(done), float64(total), C.GoString((*C.char)(message))})
+	lookUp[call](user).progress.offer(Progress{float64(done), float64(total), goString(message)})
+}
+
+//export mcplistenOnDone
+func mcplistenOnDone(user unsafe.Pointer, _ C.mcp_status, err *C.const_error) {
+	lookUp[call](user).finish(answer{err: copyError(err)})
+}
+
+//export mcplistenOnTask
+func mcplistenOnTask(user unsafe.Pointer, id, status, message *C.const_char) {
+	lookUp[call](user).tasks.offer(Task{goString(id), goString(status), goString(message)})
+}
+
+//export mcplistenOnPrompt
+func mcplistenOnPrompt(user unsafe.Pointer, url, userCode *C.const_char) {
+	lookUp[call](user).prompts.offer(SignInPrompt{goString(url), goString(userCode)})
+}
+
+//export mcplistenOnReplyEnd
+func mcplistenOnReplyEnd(user unsafe.Pointer, _ C.bool) {
+	(*lookUp[context.CancelFunc](user))()
+	release(user)
 }
 
 //export mcplistenOnWake
@@ -70,19 +98,19 @@ func mcplistenOnWake(user unsafe.Pointer) {
 
 //export mcplistenOnLog
 func mcplistenOnLog(user unsafe.Pointer, level C.mcp_log_level, line *C.const_char) {
-	lookUp[host](user).log(level, C.GoString((*C.char)(line)))
+	lookUp[host](user).log(level, goString(line))
 }
 
 //export mcplistenOnToken
 func mcplistenOnToken(user unsafe.Pointer, challenge *C.const_char, reply C.mcp_reply) {
-	request := TokenRequest{Refused: challenge != nil, Challenge: C.GoString((*C.char)(challenge))}
-	go lookUp[host](user).giveToken(request, reply)
+	request := TokenRequest{Refused: challenge != nil, Challenge: goString(challenge)}
+	go lookUp[host](user).giveToken(questionContext(reply), request, reply)
 }
 
 //export mcplistenOnInput
 func mcplistenOnInput(user unsafe.Pointer, method, params *C.const_char, reply C.mcp_reply) {
-	request := InputRequest{Method: C.GoString((*C.char)(method)), Params: copyJSON((*C.char)(params))}
-	go lookUp[host](user).giveInput(request, reply)
+	request := InputRequest{Method: goString(method), Params: copyJSON((*C.char)(params))}
+	go lookUp[host](user).giveInput(questionContext(reply), request, reply)
 }
 
 //export mcplistenOnClose

@@ -9,6 +9,7 @@ import "context"
 type Client struct {
 	handle   C.mcp_client
 	lifetime context.Context
+	noCopy   bool
 }
 
 // OpenHTTP opens a client for a server's Streamable HTTP endpoint.
@@ -29,8 +30,8 @@ func OpenStdio(command []string, options *Options) (*Client, error) {
 	})
 }
 
-// OpenConfig opens a client for a server in a file of the "mcpServers" format. The name may be empty if the file has
-// only one.
+// OpenConfig opens a client for a server in the config file of Claude, Cursor, VS Code or the like. The name may be
+// empty if the file has only one.
 func OpenConfig(path, server string, options *Options) (*Client, error) {
 	var args arguments
 	cPath, cServer := args.text(path), args.optionalText(server)
@@ -39,20 +40,23 @@ func OpenConfig(path, server string, options *Options) (*Client, error) {
 	})
 }
 
-// ConfigServers names the servers in a file of the "mcpServers" format.
-func ConfigServers(path string) ([]string, error) {
+// ConfigServers names the enabled servers of a config file.
+func ConfigServers(path string) (names []string, err error) {
+	servers, err := ConfigEntries(path, "")
+	for _, server := range servers {
+		names = append(names, server.Name)
+	}
+	return names, err
+}
+
+// ConfigEntries describes the enabled servers of a config file, for showing. Each has a Name and a Kind, and its URL in
+// URI or its command line in Data. In ~/.claude.json they depend on the workspace folder, which may be empty.
+func ConfigEntries(path, workspaceFolder string) ([]Item, error) {
 	var args arguments
-	var result *C.mcp_result
-	cPath := args.text(path)
-	if err := args.call(func(err **C.mcp_error) { C.mcp_config_servers(cPath, &result, err) }); err != nil {
-		return nil, err
-	}
-	defer C.mcp_result_free(result)
-	var names []string
-	for _, item := range copyItems(result) {
-		names = append(names, item.Name)
-	}
-	return names, nil
+	cPath, cFolder := args.text(path), args.optionalText(workspaceFolder)
+	return localItems(&args, func(out **C.mcp_result, err **C.mcp_error) {
+		C.mcp_config_servers_in(cPath, cFolder, out, err)
+	})
 }
 
 type opener func(options *C.mcp_client_options, out *C.mcp_client, err **C.mcp_error)
@@ -64,13 +68,13 @@ func open(args *arguments, options *Options, opener opener) (*Client, error) {
 	}
 	host.lifetime, host.end = context.WithCancel(context.Background())
 	user := register(host)
-	cOptions := args.clientOptions(&host.options, user)
+	cOptions := host.options.toC(args, user)
 	var handle C.mcp_client
-	if err := args.call(func(err **C.mcp_error) { opener(cOptions, &handle, err) }); err != nil {
+	if err := args.call(func(err **C.mcp_error) { opener(&cOptions, &handle, err) }); err != nil {
 		release(user)
 		return nil, err
 	}
-	return &Client{handle: handle, lifetime: host.lifetime}, nil
+	return &Client{handle: handle, lifetime: host.lifetime, noCopy: host.options.NoCopy}, nil
 }
 
 // Close ends the client's subscriptions and calls with [ErrCancelled], and stops its server in the background.

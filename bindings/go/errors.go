@@ -21,7 +21,7 @@ var (
 	ErrCancelled = errors.New("cancelled")
 	// ErrRejected means that the server refused.
 	ErrRejected = errors.New("rejected")
-	// ErrUnauthorized means HTTP 401 or 403, or that no token could be had.
+	// ErrUnauthorized means HTTP 401 or 403, that no token could be had, or that signing in is needed or failed.
 	ErrUnauthorized = errors.New("unauthorized")
 	// ErrUnreachable means that there was no connection, or that the command did not start.
 	ErrUnreachable = errors.New("unreachable")
@@ -54,12 +54,14 @@ var kinds = map[C.mcp_status]error{
 
 // Error holds the details of a failure, for [errors.As].
 type Error struct {
-	Message    string          // what failed and why, with the server's words
-	RPCCode    int             // the server's JSON-RPC error code, or 0
-	HTTPStatus int             // or 0
-	Data       json.RawMessage // the JSON-RPC error's data, or nil
-	Retryable  bool            // the cause may pass by itself
-	RetryAfter time.Duration   // the pause that the server asked for, or 0
+	Message     string          // what failed and why, with the server's words
+	RPCCode     int             // the server's JSON-RPC error code, or 0
+	HTTPStatus  int             // or 0
+	Data        json.RawMessage // the JSON-RPC error's data, or nil
+	Retryable   bool            // the cause may pass by itself
+	RetryAfter  time.Duration   // the pause that the server asked for, or 0
+	NeedsSignIn bool            // [Client.SignIn] can mend this
+	Challenge   string          // the WWW-Authenticate header of a 401 or a 403
 
 	kind error
 }
@@ -74,13 +76,15 @@ func copyError(err *C.mcp_error) error {
 		return nil
 	}
 	return &Error{
-		Message:    C.GoString(err.message),
-		RPCCode:    int(err.rpc_code),
-		HTTPStatus: int(err.http_status),
-		Data:       copyJSON(err.data_json),
-		Retryable:  bool(err.retryable),
-		RetryAfter: time.Duration(err.retry_after_ms) * time.Millisecond,
-		kind:       kinds[err.status],
+		Message:     C.GoString(err.message),
+		RPCCode:     int(err.rpc_code),
+		HTTPStatus:  int(err.http_status),
+		Data:        copyJSON(err.data_json),
+		Retryable:   bool(err.retryable),
+		RetryAfter:  time.Duration(err.retry_after_ms) * time.Millisecond,
+		NeedsSignIn: bool(err.needs_sign_in),
+		Challenge:   C.GoString(err.challenge),
+		kind:        kinds[err.status],
 	}
 }
 

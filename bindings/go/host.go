@@ -48,14 +48,31 @@ func (h *host) log(level C.mcp_log_level, line string) {
 	h.options.Logger.Log(h.lifetime, logLevels[level], line)
 }
 
-func (h *host) giveToken(request TokenRequest, reply C.mcp_reply) {
-	token, err := h.options.Token(h.lifetime, request)
+// questionContext ends with the question, and has the values of the context of the call that asks.
+func questionContext(reply C.mcp_reply) context.Context {
+	parent := context.Background()
+	if caller, known := callContexts.Load(C.mcp_reply_tag(reply)); known {
+		// The library withdraws the question when that context ends. A failed answer must not get there first, or a
+		// task would be left running.
+		parent = context.WithoutCancel(caller.(context.Context))
+	}
+	ctx, end := context.WithCancel(parent)
+	user := register(&end)
+	if C.mcp_reply_on_end(reply, onReplyEnd, user, nil) != C.MCP_OK {
+		release(user)
+		end()
+	}
+	return ctx
+}
+
+func (h *host) giveToken(ctx context.Context, request TokenRequest, reply C.mcp_reply) {
+	token, err := h.options.Token(ctx, request)
 	var args arguments
 	settle(reply, &args, args.text(token), err)
 }
 
-func (h *host) giveInput(request InputRequest, reply C.mcp_reply) {
-	result, err := h.options.Input(h.lifetime, request)
+func (h *host) giveInput(ctx context.Context, request InputRequest, reply C.mcp_reply) {
+	result, err := h.options.Input(ctx, request)
 	var args arguments
 	settle(reply, &args, args.optionalJSON(result), err)
 }

@@ -52,6 +52,7 @@ func startGate(t *testing.T, admit admitter) *gate {
 
 type rpcRequest struct {
 	ID     json.RawMessage
+	Method string
 	Params object
 }
 
@@ -61,7 +62,13 @@ func startStreaming(t *testing.T, stream func(request rpcRequest, send func(mess
 		var request rpcRequest
 		succeed(json.NewDecoder(r.Body).Decode(&request))
 		w.Header().Set("Content-Type", "text/event-stream")
-		stream(request, func(message string) { fmt.Fprintf(w, "data: %s\n\n", message) })
+		send := func(message string) { fmt.Fprintf(w, "data: %s\n\n", message) }
+		if request.Method == "server/discover" {
+			about := `{"resultType":"complete","supportedVersions":["2026-07-28"],"capabilities":{}}`
+			send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"result":%s}`, request.ID, about))
+		} else {
+			stream(request, send)
+		}
 	}))
 	t.Cleanup(server.Close)
 	return server.URL

@@ -5,7 +5,6 @@
 // no OS thread.
 package mcplisten
 
-// #cgo pkg-config: mcp_listen
 // #include <mcp_listen.h>
 import "C"
 

@@ -11,78 +11,121 @@ import (
 
 // Options set up a [Client]. Nil, or a zero field, means the default.
 type Options struct {
-	Name, Version string // the host's, as told to the server
-	Revision      string // pins a protocol revision, such as "2025-03-26"; by default it is found out
+	// BEGIN GENERATED options mcp_client_options
 
-	MaxPendingEvents uint // a consumer further behind loses its subscription; default 1024
-	MaxMessageBytes  uint // default 256 MiB
-	MaxCacheBytes    uint // default 32 MiB
-	NoCache          bool
+	// HTTP: sent with every request, and never to another origin. The protocol's own headers take precedence.
+	Headers map[string]string
 
-	// For HTTP.
-	Headers           map[string]string
-	CAFile            string // PEM, trusted beside the system's store
-	CertFile, KeyFile string // a PEM client certificate; without KeyFile, the key is in CertFile
-	Proxy             string // a URL; by default the environment's, which is never used for loopback
-	NoProxy           bool   // use none, whatever Proxy and the environment say
+	// How far a subscription's consumer may fall behind. Default 1024.
+	MaxPendingEvents uint
 
-	// For stdio.
-	Dir        string
-	Env        map[string]string // added to the few variables that a server gets
-	InheritEnv bool              // pass the whole environment
+	// The longest message from the server, and the longest list. Default 256 MiB.
+	MaxMessageBytes uint
 
-	// Logger gets the library's log and the server's stderr, at the levels that it has enabled when the client opens.
+	// Reads and lists are cached for the `ttlMs` that the server gives them, within this size. Default 32 MiB.
+	MaxCacheBytes uint
+
+	NoCache bool
+
+	// stdio: pass on the host's whole environment, and not only a few variables such as PATH and HOME.
+	InheritEnv bool
+
+	// The host's name, as told to the server. Default "mcp-listen".
+	Name string
+
+	// The host's version, as told to the server.
+	Version string
+
+	// Pins the protocol revision, such as "2025-03-26". By default the library finds it out.
+	Revision string
+
+	// stdio: added to the command's environment.
+	Env map[string]string
+
+	// stdio: the command's working directory. Default: the host's.
+	Dir string
+
+	// HTTPS: PEM certificates to trust beside the OS's store. This file and the next two are read on opening.
+	CAFile string
+
+	// HTTPS: a PEM client certificate, with its chain.
+	CertFile string
+
+	// HTTPS: its PEM key. Default: the key is in CertFile.
+	KeyFile string
+
+	// HTTP: a proxy's URL, or set NoProxy for none. Default: the environment's, except for a server on loopback.
+	Proxy string
+
+	// Use none, whatever Proxy and its default are.
+	NoProxy bool
+
+	// The client's capabilities and extensions. Default {"elicitation":{}} with Input, and otherwise none.
+	Capabilities any
+
+	// Config files: the project that the user works in. It is ${workspaceFolder}, and where a command runs.
+	// Default: the project that the file is in. A user's own file, such as ~/.cursor/mcp.json, is in none.
+	WorkspaceFolder string
+
+	// Config files: the values of ${input:NAME}. They take precedence over the file's defaults.
+	ConfigInputs map[string]string
+
+	// HTTP: how to sign in. `Token` and an Authorization header take precedence over signing in.
+	OAuth OAuthOptions
+	// END GENERATED
+
+	// NoCopy leaves the contents of results in the library's memory, which spares large ones a copy. [Item.Data] and
+	// [Result.JSON] are then nil: use [Item.Open] and [Result.OpenJSON], and call [Result.Release].
+	NoCopy bool
+
+	// Logger gets the library's log and the server's, at the levels that it has enabled when the client opens.
 	Logger *slog.Logger
 	// Token gives a bearer token, or "" to go on without one. An error fails the waiting requests with
-	// [ErrUnauthorized]. It runs in a goroutine of its own, whose context ends when the client closes.
+	// [ErrUnauthorized]. It runs in a goroutine of its own, whose context ends once nobody waits for the answer.
 	Token func(context.Context, TokenRequest) (string, error)
 	// Input answers a server's question with a value that encodes as a JSON object. An error fails the request with
-	// [ErrCancelled]. It runs as Token does.
+	// [ErrCancelled]. It runs as Token does. Its context has the values of the asking call's context, and ends when the
+	// question is withdrawn, as when that call ends.
 	Input func(context.Context, InputRequest) (any, error)
-	// Capabilities says what Input can answer, as a value that encodes as JSON; default {"elicitation":{}}.
-	Capabilities any
 }
 
-func (a *arguments) clientOptions(o *Options, user unsafe.Pointer) *C.mcp_client_options {
-	options := &C.mcp_client_options{
-		size:               C.sizeof_mcp_client_options,
-		callbacks:          C.MCP_CALLBACKS_INLINE,
-		name:               a.optionalText(o.Name),
-		version:            a.optionalText(o.Version),
-		revision:           a.optionalText(o.Revision),
-		max_pending_events: C.size_t(o.MaxPendingEvents),
-		max_message_bytes:  C.size_t(o.MaxMessageBytes),
-		max_cache_bytes:    C.size_t(o.MaxCacheBytes),
-		no_cache:           C.bool(o.NoCache),
-		ca_file:            a.optionalText(o.CAFile),
-		cert_file:          a.optionalText(o.CertFile),
-		key_file:           a.optionalText(o.KeyFile),
-		proxy:              a.optionalText(o.Proxy),
-		cwd:                a.optionalText(o.Dir),
-		inherit_env:        C.bool(o.InheritEnv),
-		capabilities_json:  a.optionalJSON(o.Capabilities),
-		on_close:           onClose,
-		user:               user,
-	}
-	options.headers, options.header_count = pairs(a, o.Headers, func(name, value *C.char) C.mcp_header {
-		return C.mcp_header{name: name, value: value}
-	})
-	options.env, options.env_count = pairs(a, o.Env, func(name, value *C.char) C.mcp_env_var {
-		return C.mcp_env_var{name: name, value: value}
-	})
-	if o.NoProxy {
-		options.proxy = a.text("")
-	}
+func (o *Options) toC(a *arguments, user unsafe.Pointer) (raw C.mcp_client_options) {
+	// BEGIN GENERATED to_c mcp_client_options
+	raw.size = C.sizeof_mcp_client_options
+	raw.headers = pairs[C.mcp_header](a, o.Headers)
+	raw.header_count = C.size_t(len(o.Headers))
+	raw.max_pending_events = C.size_t(o.MaxPendingEvents)
+	raw.max_message_bytes = C.size_t(o.MaxMessageBytes)
+	raw.max_cache_bytes = C.size_t(o.MaxCacheBytes)
+	raw.no_cache = C.bool(o.NoCache)
+	raw.inherit_env = C.bool(o.InheritEnv)
+	raw.name = a.optionalText(o.Name)
+	raw.version = a.optionalText(o.Version)
+	raw.revision = a.optionalText(o.Revision)
+	raw.env = pairs[C.mcp_env_var](a, o.Env)
+	raw.env_count = C.size_t(len(o.Env))
+	raw.cwd = a.optionalText(o.Dir)
+	raw.ca_file = a.optionalText(o.CAFile)
+	raw.cert_file = a.optionalText(o.CertFile)
+	raw.key_file = a.optionalText(o.KeyFile)
+	raw.proxy = a.textOrNone(o.Proxy, o.NoProxy)
+	raw.capabilities_json = a.optionalJSON(o.Capabilities)
+	raw.workspace_folder = a.optionalText(o.WorkspaceFolder)
+	raw.config_inputs = pairs[C.mcp_env_var](a, o.ConfigInputs)
+	raw.config_input_count = C.size_t(len(o.ConfigInputs))
+	raw.oauth = pin(a, []C.mcp_oauth_options{o.OAuth.toC(a)})
+	// END GENERATED
+	raw.callbacks, raw.on_close, raw.user = C.MCP_CALLBACKS_INLINE, onClose, user
 	if o.Logger != nil {
 		// A handler may block, so it is kept off the I/O thread, behind the library's bounded queue of lines.
-		options.callbacks = C.MCP_CALLBACKS_THREADS
-		options.on_log, options.log_level = onLog, mostDetailedLevel(o.Logger)
+		raw.callbacks = C.MCP_CALLBACKS_THREADS
+		raw.on_log, raw.log_level = onLog, mostDetailedLevel(o.Logger)
 	}
 	if o.Token != nil {
-		options.on_token = onToken
+		raw.on_token = onToken
 	}
 	if o.Input != nil {
-		options.on_input = onInput
+		raw.on_input = onInput
 	}
-	return options
+	return raw
 }

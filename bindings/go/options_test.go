@@ -33,6 +33,17 @@ func TestAConfigFileNamesItsServersAndOpensThem(t *testing.T) {
 	equal(t, readBoard(t, client), freshBoard)
 }
 
+func TestAConfigFilesFolderAndInputsAreFilledIn(t *testing.T) {
+	entry := object{"command": serverPath("mirror"), "env": object{"WHERE": "${input:who} in ${workspaceFolder}"}}
+	path, project := writeFile(t, must(json.Marshal(object{"servers": object{"mirror": entry}}))), t.TempDir()
+	listed := must(mcplisten.ConfigEntries(path, project))[0]
+	equal(t, []string{listed.Kind, string(listed.Data)}, []string{"stdio", serverPath("mirror")})
+	options := &mcplisten.Options{WorkspaceFolder: project, ConfigInputs: map[string]string{"who": "Ada"}}
+	client := must(mcplisten.OpenConfig(path, "", options))
+	defer client.Close()
+	equal(t, text(must(client.CallTool(t.Context(), "variable", object{"name": "WHERE"}))), "Ada in "+project)
+}
+
 func TestTheServerRunsAsToldAndItsStderrIsLogged(t *testing.T) {
 	t.Setenv("OF_THE_HOST", "inherited")
 	for inherit, want := range map[bool]string{false: `given, in /"`, true: `given,inherited in /"`} {

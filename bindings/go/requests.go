@@ -9,7 +9,7 @@ import "context"
 func (c *Client) ReadResource(ctx context.Context, uri string, options ...CallOption) (*Result, error) {
 	var args arguments
 	cURI := args.text(uri)
-	return request(ctx, &args, options, copyResult, func(call *call, err **C.mcp_error) {
+	return request(ctx, &args, options, c.newResult, func(call *call, err **C.mcp_error) {
 		C.mcp_read_resource_cb(c.handle, cURI, &call.options, onResult, call.user, err)
 	})
 }
@@ -19,8 +19,18 @@ func (c *Client) ReadResource(ctx context.Context, uri string, options ...CallOp
 func (c *Client) CallTool(ctx context.Context, name string, input any, options ...CallOption) (*Result, error) {
 	var args arguments
 	cName, cInput := args.text(name), args.optionalJSON(input)
-	return request(ctx, &args, options, copyResult, func(call *call, err **C.mcp_error) {
+	return request(ctx, &args, options, c.newResult, func(call *call, err **C.mcp_error) {
 		C.mcp_call_tool_cb(c.handle, cName, cInput, &call.options, onResult, call.user, err)
+	})
+}
+
+// WaitForTask follows a task whose ID [WithTask] has given, over HTTP perhaps in another process, to the result that
+// [Client.CallTool] would have had. If ctx is done first, the task is cancelled.
+func (c *Client) WaitForTask(ctx context.Context, id string, options ...CallOption) (*Result, error) {
+	var args arguments
+	cID := args.text(id)
+	return request(ctx, &args, options, c.newResult, func(call *call, err **C.mcp_error) {
+		C.mcp_task_wait_cb(c.handle, cID, &call.options, onResult, call.user, err)
 	})
 }
 
@@ -30,35 +40,35 @@ func (c *Client) GetPrompt(
 ) (*Result, error) {
 	var args arguments
 	cName, cValues := args.text(name), args.optionalJSON(values)
-	return request(ctx, &args, options, copyResult, func(call *call, err **C.mcp_error) {
+	return request(ctx, &args, options, c.newResult, func(call *call, err **C.mcp_error) {
 		C.mcp_get_prompt_cb(c.handle, cName, cValues, &call.options, onResult, call.user, err)
 	})
 }
 
 // ListTools gives the tools of every page.
 func (c *Client) ListTools(ctx context.Context, options ...CallOption) (*Result, error) {
-	return request(ctx, &arguments{}, options, copyResult, func(call *call, err **C.mcp_error) {
+	return request(ctx, &arguments{}, options, c.newResult, func(call *call, err **C.mcp_error) {
 		C.mcp_list_tools_cb(c.handle, &call.options, onResult, call.user, err)
 	})
 }
 
 // ListPrompts gives the prompts of every page.
 func (c *Client) ListPrompts(ctx context.Context, options ...CallOption) (*Result, error) {
-	return request(ctx, &arguments{}, options, copyResult, func(call *call, err **C.mcp_error) {
+	return request(ctx, &arguments{}, options, c.newResult, func(call *call, err **C.mcp_error) {
 		C.mcp_list_prompts_cb(c.handle, &call.options, onResult, call.user, err)
 	})
 }
 
 // ListResources gives the resources of every page.
 func (c *Client) ListResources(ctx context.Context, options ...CallOption) (*Result, error) {
-	return request(ctx, &arguments{}, options, copyResult, func(call *call, err **C.mcp_error) {
+	return request(ctx, &arguments{}, options, c.newResult, func(call *call, err **C.mcp_error) {
 		C.mcp_list_resources_cb(c.handle, &call.options, onResult, call.user, err)
 	})
 }
 
 // ListResourceTemplates gives the resource templates of every page.
 func (c *Client) ListResourceTemplates(ctx context.Context, options ...CallOption) (*Result, error) {
-	return request(ctx, &arguments{}, options, copyResult, func(call *call, err **C.mcp_error) {
+	return request(ctx, &arguments{}, options, c.newResult, func(call *call, err **C.mcp_error) {
 		C.mcp_list_resource_templates_cb(c.handle, &call.options, onResult, call.user, err)
 	})
 }
@@ -74,7 +84,7 @@ func (c *Client) ServerInfo(ctx context.Context, options ...CallOption) (*Server
 func (c *Client) Request(ctx context.Context, method string, params any, options ...CallOption) (*Result, error) {
 	var args arguments
 	cMethod, cParams := args.text(method), args.optionalJSON(params)
-	return request(ctx, &args, options, copyResult, func(call *call, err **C.mcp_error) {
+	return request(ctx, &args, options, c.newResult, func(call *call, err **C.mcp_error) {
 		C.mcp_request_cb(c.handle, cMethod, cParams, &call.options, onResult, call.user, err)
 	})
 }

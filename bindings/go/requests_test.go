@@ -19,7 +19,9 @@ func itemNamed(result *mcplisten.Result, name string) mcplisten.Item {
 
 func TestABlobArrivesDecodedAndWhole(t *testing.T) {
 	logo := must(openBoard(t, nil).ReadResource(t.Context(), "board://logo"))
-	equal(t, logo.Items, []mcplisten.Item{{URI: "board://logo", MIMEType: "image/png", Data: []byte("\x89PNG\x00\xff")}})
+	equal(t, logo.Items, []mcplisten.Item{
+		{URI: "board://logo", MIMEType: "image/png", Data: []byte("\x89PNG\x00\xff"), ResourceSize: -1},
+	})
 }
 
 func TestTheListsDescribeTheirEntries(t *testing.T) {
@@ -35,8 +37,29 @@ func TestTheListsDescribeTheirEntries(t *testing.T) {
 func TestAPromptIsFilledIn(t *testing.T) {
 	prompt := must(openBoard(t, nil).GetPrompt(t.Context(), "standup", map[string]string{"name": "Zoë"}))
 	equal(t, prompt.Items, []mcplisten.Item{
-		{Kind: "text", Role: "user", Data: []byte("What did Zoë finish?"), IsText: true},
+		{Kind: "text", Role: "user", Data: []byte("What did Zoë finish?"), IsText: true, ResourceSize: -1},
 	})
+}
+
+func TestFieldsTellOfToolsStructuredResultsAndLinks(t *testing.T) {
+	client := openMirror(t, nil)
+	tool := itemNamed(must(client.ListTools(t.Context())), "double")
+	contains(t, string(tool.OutputSchema), `"result"`)
+	equal(t, []bool{tool.ReadOnly, tool.Idempotent, tool.Destructive, tool.OpenWorld}, []bool{true, true, false, false})
+	equal(t, string(must(client.CallTool(t.Context(), "double", object{"number": 21})).Structured), `{"result":42}`)
+	link := must(client.CallTool(t.Context(), "link", nil)).Items[0]
+	equal(t, []any{link.ResourceSize, link.LastModified}, []any{int64(12), "2025-01-12T15:00:58Z"})
+}
+
+func TestATemplateIsCompletedAndExpanded(t *testing.T) {
+	const template = "mirror://reads/{name}"
+	completion := must(openMirror(t, nil).Complete(t.Context(), mcplisten.CompletionRequest{
+		Ref: mcplisten.RefTemplate, Name: template, Argument: "name", Value: "a", Arguments: map[string]string{"b": "c"},
+	}))
+	echoed := []string{"ref/resource", "name", "a", "c"}
+	equal(t, *completion, mcplisten.Completion{Values: echoed, Total: 10, HasMore: true})
+	equal(t, must(mcplisten.ExpandTemplate(template, object{"name": "a b"})), "mirror://reads/a%20b")
+	failsWith(t, errorOf(mcplisten.ExpandTemplate("{", nil)), mcplisten.ErrInvalid)
 }
 
 func TestTheServerDescribesItself(t *testing.T) {

@@ -12,78 +12,140 @@ import (
 
 // Result is a server's answer.
 type Result struct {
-	Items   []Item
-	IsError bool            // a tool ran and reported failure
-	JSON    json.RawMessage // all that the server said
+	Items      []Item
+	IsError    bool            // a tool ran and reported failure
+	Structured json.RawMessage // a tool's structured result, which is not validated against its schema
+	JSON       json.RawMessage // all that the server said; nil with [Options.NoCopy]
+
+	held *heldResult
 }
 
 // Item is a resource's contents, a content block or an entry of a list. Fields that do not apply are empty.
 type Item struct {
-	URI         string // or a template's pattern
-	Name        string
-	Title       string
+	// The text, or a blob already decoded. It is nil with [Options.NoCopy].
+	Data []byte
+
+	// BEGIN GENERATED fields mcp_item
+
+	// Also a resource template's uriTemplate.
+	URI string
+
+	Name string
+
 	Description string
-	MIMEType    string
-	Kind        string          // a content block's type, such as "text" or "image"
-	Role        string          // a prompt message's
-	Schema      json.RawMessage // a tool's input schema, or a prompt's arguments
-	Data        []byte          // the text, or a blob already decoded
-	IsText      bool
+
+	MIMEType string
+
+	IsText bool
+
+	Title string
+
+	// A content block's type, such as "text", "image" or "resource_link".
+	Kind string
+
+	// A prompt message's role.
+	Role string
+
+	// A tool's inputSchema, or a prompt's arguments.
+	Schema json.RawMessage
+
+	// A tool's outputSchema. The library validates no result against it.
+	OutputSchema json.RawMessage
+
+	// The annotation lastModified as the server wrote it, such as "2025-01-12T15:00:58Z".
+	LastModified string
+
+	// The size in bytes that a list or a link states for a resource, or -1.
+	ResourceSize int64
+
+	// This and the next three are what a listed tool says of itself, with the spec's defaults, and are false for
+	// any other item. They are hints, worth no more than the server that gives them. It changes nothing. Default
+	// false.
+	ReadOnly bool
+
+	// It may delete or overwrite. Default true; false if `ReadOnly`.
+	Destructive bool
+
+	// Repeating a call has no further effect. Default false; true if `ReadOnly`.
+	Idempotent bool
+
+	// It may reach outside the server, as a web search does. Default true.
+	OpenWorld bool
+	// END GENERATED
+
+	held *heldBytes
 }
 
-// Server describes a server.
-type Server struct {
-	Name         string
-	Version      string
-	Revision     string // of the protocol, as spoken with this client
-	Instructions string
-	Capabilities json.RawMessage
-}
+func (c *Client) newResult(raw *C.mcp_result) *Result { return newResult(raw, c.noCopy) }
 
-func copyResult(result *C.mcp_result) *Result {
-	if result == nil {
+func newResult(raw *C.mcp_result, noCopy bool) *Result {
+	if raw == nil {
 		return nil
 	}
-	return &Result{Items: copyItems(result), IsError: bool(result.is_error), JSON: copyJSON(C.mcp_result_json(result))}
+	result := &Result{IsError: bool(raw.is_error), Structured: copyJSON(raw.structured_json)}
+	if noCopy {
+		result.held = hold(raw)
+	} else {
+		result.JSON = copyJSON(C.mcp_result_json(raw))
+	}
+	result.Items = newItems(raw, result.held)
+	return result
 }
 
-func copyItems(result *C.mcp_result) []Item {
+func newItems(result *C.mcp_result, held *heldResult) []Item {
 	items := make([]Item, result.count)
-	for i, item := range unsafe.Slice(result.items, result.count) {
-		items[i] = Item{
-			URI:         C.GoString(item.uri),
-			Name:        C.GoString(item.name),
-			Title:       C.GoString(item.title),
-			Description: C.GoString(item.description),
-			MIMEType:    C.GoString(item.mime_type),
-			Kind:        C.GoString(item.kind),
-			Role:        C.GoString(item.role),
-			Schema:      copyJSON(item.schema_json),
-			Data:        copyBytes(item.data, item.size),
-			IsText:      bool(item.is_text),
-		}
+	for i, raw := range unsafe.Slice(result.items, result.count) {
+		items[i] = newItem(raw, held)
 	}
 	return items
 }
 
-func copyServer(result *C.mcp_result) *Server {
-	return &Server{
-		Name:         C.GoString(result.server.name),
-		Version:      C.GoString(result.server.version),
-		Revision:     C.GoString(result.server.revision),
-		Instructions: C.GoString(result.server.instructions),
-		Capabilities: copyJSON(result.server.capabilities_json),
+// newItem copies the item's data, unless its result is held.
+func newItem(raw *C.mcp_item, held *heldResult) (record Item) {
+	// BEGIN GENERATED from_c mcp_item
+	record.URI = C.GoString(raw.uri)
+	record.Name = C.GoString(raw.name)
+	record.Description = C.GoString(raw.description)
+	record.MIMEType = C.GoString(raw.mime_type)
+	record.IsText = bool(raw.is_text)
+	record.Title = C.GoString(raw.title)
+	record.Kind = C.GoString(raw.kind)
+	record.Role = C.GoString(raw.role)
+	record.Schema = copyJSON(raw.schema_json)
+	record.OutputSchema = copyJSON(raw.output_schema_json)
+	record.LastModified = C.GoString(raw.last_modified)
+	record.ResourceSize = int64(raw.resource_size)
+	record.ReadOnly = bool(raw.read_only)
+	record.Destructive = bool(raw.destructive)
+	record.Idempotent = bool(raw.idempotent)
+	record.OpenWorld = bool(raw.open_world)
+	// END GENERATED
+	if held == nil {
+		record.Data = bytes.Clone(view(raw.data, raw.size))
+	} else {
+		record.held = &heldBytes{held, view(raw.data, raw.size)}
 	}
+	return record
+}
+
+// localItems calls a function that gives a result without asking a server.
+func localItems(args *arguments, get func(out **C.mcp_result, err **C.mcp_error)) ([]Item, error) {
+	var result *C.mcp_result
+	if err := args.call(func(err **C.mcp_error) { get(&result, err) }); err != nil {
+		return nil, err
+	}
+	defer C.mcp_result_free(result)
+	return newItems(result, nil), nil
 }
 
 func copyJSON(text *C.char) json.RawMessage {
 	if text == nil {
 		return nil
 	}
-	return copyBytes(text, C.strlen(text))
+	return bytes.Clone(view(text, C.strlen(text)))
 }
 
-// copyBytes takes any size, where C.GoBytes stops at 2 GiB.
-func copyBytes(data *C.char, size C.size_t) []byte {
-	return bytes.Clone(unsafe.Slice((*byte)(unsafe.Pointer(data)), size))
+// view gives the library's own memory. It takes any size, where C.GoBytes stops at 2 GiB.
+func view(data *C.char, size C.size_t) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(data)), size)
 }

@@ -16,6 +16,7 @@ type Subscription struct {
 	owner  context.Context
 	woken  chan struct{}
 	close  func()
+	noCopy bool
 }
 
 // Listen subscribes, and returns once the server has acknowledged: no change after that is missed in silence. The
@@ -34,7 +35,7 @@ func (c *Client) Listen(ctx context.Context, filter Filter, options ...CallOptio
 
 // adopt ties a subscription's life to its owner's and to its client's.
 func (c *Client) adopt(owner context.Context, handle C.mcp_sub) *Subscription {
-	s := &Subscription{handle: handle, owner: owner, woken: make(chan struct{}, 1)}
+	s := &Subscription{handle: handle, owner: owner, woken: make(chan struct{}, 1), noCopy: c.noCopy}
 	user := register(s)
 	// This fails only if the client has just closed, which Next then reports without waiting.
 	C.mcp_sub_set_wake(handle, onWake, user, nil)
@@ -98,7 +99,7 @@ func (s *Subscription) poll() (_ Event, ready bool, _ error) {
 	}
 	switch status := C.mcp_sub_next(s.handle, 0, &out.event, &out.err); {
 	case status == C.MCP_OK:
-		return takeEvent(out.event), true, nil
+		return takeEvent(out.event, s.noCopy), true, nil
 	case status == C.MCP_CLOSED:
 		C.mcp_error_free(out.err)
 		return Event{}, true, io.EOF

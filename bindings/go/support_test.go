@@ -70,8 +70,11 @@ func eventually(condition func() bool) {
 	}
 }
 
-// serverPath gives a launcher that `make servers` has built.
+// serverPath gives a launcher that `make test-go` has built.
 func serverPath(name string) string {
+	if name == "mirror" {
+		return must(filepath.Abs(filepath.Join("..", "..", "target", "cpp", name)))
+	}
 	return must(filepath.Abs(filepath.Join("..", "..", "target", "servers", name)))
 }
 
@@ -116,6 +119,10 @@ func openStdio(t *testing.T, options *mcplisten.Options, command ...string) *mcp
 
 func openBoard(t *testing.T, options *mcplisten.Options) *mcplisten.Client {
 	return openStdio(t, options, serverPath("rust"))
+}
+
+func openMirror(t *testing.T, options *mcplisten.Options) *mcplisten.Client {
+	return openStdio(t, options, serverPath("mirror"))
 }
 
 func listenToBoard(t *testing.T, options *mcplisten.Options) (*mcplisten.Client, *mcplisten.Subscription) {

@@ -1,8 +1,11 @@
 package mcplisten_test
 
 import (
+	"bytes"
 	"context"
+	"io"
 	"reflect"
+	"runtime"
 	"testing"
 	"time"
 
@@ -87,4 +90,42 @@ func TestCancellingTheOwnerEndsAWatch(t *testing.T) {
 	watch := must(openBoard(t, nil).Watch(owner, boardFilter, nil))
 	cancel()
 	failsWith(t, errorOf(drain(t, watch.Subscription)), context.Canceled)
+}
+
+func TestACollectionFollowsResourcesAsTheyComeAndGo(t *testing.T) {
+	client := openMirror(t, nil)
+	must(client.CallTool(t.Context(), "put", object{"uri": "art://first", "size": 1}))
+	options := &mcplisten.WatchOptions{Prefixes: []string{"art://"}, Fetch: true, SkipUnchanged: true}
+	watch := must(client.Watch(t.Context(), mcplisten.Filter{}, options))
+	equal(t, text(nextOfKind(t, watch, mcplisten.ResourceUpdated).Result), "x")
+	nextOfKind(t, watch, mcplisten.Synced)
+	equal(t, must(watch.Counts()), mcplisten.Counts{Items: 1})
+
+	must(client.CallTool(t.Context(), "put", object{"uri": "art://second", "size": 2}))
+	equal(t, nextOfKind(t, watch, mcplisten.ResourceUpdated).URI, "art://second")
+	must(client.CallTool(t.Context(), "drop", object{"uri": "art://first"}))
+	removed := nextOfKind(t, watch, mcplisten.ResourceRemoved)
+	equal(t, []string{removed.Kind.String(), removed.URI}, []string{"resource removed", "art://first"})
+}
+
+func TestALargeAssetIsNotCopiedUntilItIsRead(t *testing.T) {
+	const size = 20_000_000
+	client := openMirror(t, &mcplisten.Options{NoCopy: true})
+	must(client.CallTool(t.Context(), "put", object{"uri": "art://large", "size": size}))
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	filter := mcplisten.Filter{URIs: []string{"art://large"}}
+	watch := must(client.Watch(t.Context(), filter, &mcplisten.WatchOptions{Fetch: true}))
+	result := nextOfKind(t, watch, mcplisten.ResourceUpdated).Result
+	runtime.ReadMemStats(&after)
+	equal(t, after.TotalAlloc-before.TotalAlloc < size/10, true)
+
+	client.Close()
+	equal(t, bytes.Count(must(io.ReadAll(result.Items[0].Open())), []byte("x")), size)
+	contains(t, string(must(io.ReadAll(result.OpenJSON()))), `"art://large"`)
+	opened := result.Items[0].Open()
+	result.Release()
+	result.Release()
+	failsWith(t, errorOf(io.ReadAll(opened)), mcplisten.ErrInvalid)
+	failsWith(t, errorOf(io.ReadAll(result.OpenJSON())), mcplisten.ErrInvalid)
 }

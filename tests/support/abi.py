@@ -2,29 +2,23 @@
 
 import enum
 import json
-import re
-import subprocess
+import sys
 from pathlib import Path
 
 import cffi
+
+# Some programs that use this have only tests/ on their path.
+sys.path.append(str(Path(__file__).resolve().parents[2]))
+
+from bindings.header import HEADER, preprocessed
 
 ROOT = Path(__file__).resolve().parents[2]
 INCLUDE_DIR = ROOT / "include"
 LIBRARY = ROOT / "target/release/libmcp_listen.so"
 
 
-def _declarations():
-    """The preprocessed header, without what it includes from the system."""
-    source = "#include <mcp_listen.h>\nenum { FOREVER = MCP_FOREVER };\n"
-    command = ["cc", "-E", "-std=c99", f"-I{INCLUDE_DIR}", "-"]
-    output = subprocess.run(command, input=source, stdout=subprocess.PIPE, text=True, check=True).stdout
-    _, *pieces = re.split(r'^# \d+ "(.*)".*$', output, flags=re.MULTILINE)
-    by_file = zip(pieces[::2], pieces[1::2], strict=True)
-    return "".join(code for file, code in by_file if file.endswith(("mcp_listen.h", "<stdin>")))
-
-
 ffi = cffi.FFI()
-ffi.cdef(_declarations())
+ffi.cdef(preprocessed(HEADER.read_text() + "enum { FOREVER = MCP_FOREVER };\n"))
 lib = ffi.dlopen(str(LIBRARY))
 NULL = ffi.NULL
 FOREVER = lib.FOREVER

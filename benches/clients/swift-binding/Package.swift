@@ -3,6 +3,6 @@ import PackageDescription
 
 let package = Package(
     name: "bench-swift",
-    dependencies: [.package(name: "MCPListen", path: "../../../bindings/swift")],
+    dependencies: [.package(name: "MCPListen", path: "../../..")],
     targets: [.executableTarget(name: "bench-swift", dependencies: ["MCPListen"])]
 )

@@ -3,6 +3,7 @@
 // - What can fail returns Expected<T>. Only reading the value of a failed one throws (or, without exceptions, aborts).
 // - An object may be used from many threads at once, but not while it is being moved or destroyed.
 // - A string_view lasts as long as the object that gave it. Text passed in ends at its first NUL, as in C.
+// - `make header` writes the generated regions, from mcp_listen.h.
 #ifndef MCP_LISTEN_HPP
 #define MCP_LISTEN_HPP
 
@@ -65,6 +66,10 @@ private:
 inline std::string_view view(const char *text) noexcept { return text ? text : ""; }
 inline const char *or_null(const std::string &text) noexcept { return text.empty() ? nullptr : text.c_str(); }
 
+inline std::optional<std::uint64_t> stated(std::int64_t count) noexcept {
+  return count < 0 ? std::nullopt : std::optional(static_cast<std::uint64_t>(count));
+}
+
 inline std::vector<const char *> c_strings(const std::vector<std::string> &strings) {
   std::vector<const char *> pointers;
   pointers.reserve(strings.size() + 1);
@@ -78,19 +83,34 @@ inline std::vector<const char *> c_strings(const std::vector<std::string> &strin
 // ---- Errors ----
 
 enum class Errc {
-  timeout = MCP_TIMEOUT,           ///< Time ran out. A subscription is still open.
-  closed = MCP_CLOSED,             ///< From Subscription::next: the server ended it gracefully.
-  lost = MCP_LOST,                 ///< The stream or the server went away: changes may have been missed.
-  unsupported = MCP_UNSUPPORTED,   ///< The server is too old for this call. Trying again never helps.
-  cancelled = MCP_CANCELLED,       ///< This side closed or cancelled it.
-  rejected = MCP_REJECTED,         ///< The server refused: see rpc_code and http_status.
-  unauthorized = MCP_UNAUTHORIZED, ///< HTTP 401 or 403, or no token was given.
-  unreachable = MCP_UNREACHABLE,   ///< No connection, or the command did not start.
-  protocol = MCP_PROTOCOL,         ///< The answer was not MCP.
-  limit = MCP_LIMIT,               ///< A stated limit was passed.
-  invalid = MCP_INVALID,           ///< The caller's mistake, such as a bad URL or an object that was moved from.
-  internal = MCP_INTERNAL,         ///< A bug in the library, caught.
-  not_found = MCP_NOT_FOUND,       ///< The server has no such resource.
+  // BEGIN GENERATED values mcp_status
+  /// Time ran out. From mcp_sub_next: the subscription is still open.
+  timeout = MCP_TIMEOUT,
+  /// The server ended the subscription gracefully.
+  closed = MCP_CLOSED,
+  /// The stream or the server went away, or too many events were left unconsumed.
+  lost = MCP_LOST,
+  /// mcp_listen on a pre-2026 server, or no protocol version in common. Retrying never helps.
+  unsupported = MCP_UNSUPPORTED,
+  /// This side closed the handle or cancelled the call.
+  cancelled = MCP_CANCELLED,
+  /// The server refused: see rpc_code and http_status.
+  rejected = MCP_REJECTED,
+  /// HTTP 401, 403 or 407, the token callback gave up, or signing in is needed or has failed.
+  unauthorized = MCP_UNAUTHORIZED,
+  /// No connection, TLS failed, HTTP 502 to 504, or the command did not start or exited before it answered.
+  unreachable = MCP_UNREACHABLE,
+  /// The answer was not MCP, or was a redirect that is not followed.
+  protocol = MCP_PROTOCOL,
+  /// A stated limit was passed, or the process is out of descriptors or threads.
+  limit = MCP_LIMIT,
+  /// The caller's mistake: a NULL, a bad URL, bad JSON.
+  invalid = MCP_INVALID,
+  /// A bug in the library, caught.
+  internal = MCP_INTERNAL,
+  /// The server has no such resource.
+  not_found = MCP_NOT_FOUND,
+  // END GENERATED
 };
 
 /// Why something failed, with the server's own code and words. Copies share one allocation.
@@ -119,6 +139,10 @@ public:
   bool retryable() const noexcept { return details().retryable; }
   /// Zero if the server named no time.
   std::chrono::milliseconds retry_after() const noexcept { return std::chrono::milliseconds(details().retry_after_ms); }
+  /// With Errc::unauthorized: Client::sign_in can mend this.
+  bool needs_sign_in() const noexcept { return details().needs_sign_in; }
+  /// The WWW-Authenticate value of a 401 or a 403.
+  std::string_view challenge() const noexcept { return detail::view(details().challenge); }
 
 private:
   mcp_error details() const noexcept { return raw_ ? *raw_ : mcp_error{}; }
@@ -211,65 +235,151 @@ inline constexpr Duration forever{(std::chrono::hours::max)()};
 
 /// A resource's contents, a content block, or an entry of a list. What is absent is empty.
 struct Item {
-  std::string_view uri, name, title, description, mime_type;
-  std::string_view data; ///< The text, or a blob already decoded.
+  /// The text, or a blob already decoded.
+  std::string_view data;
+  // BEGIN GENERATED fields mcp_item
+  /// Also a resource template's uriTemplate.
+  std::string_view uri;
+  std::string_view name;
+  std::string_view description;
+  std::string_view mime_type;
   bool is_text;
-  std::string_view kind;        ///< A content block's type, such as "text" or "image".
-  std::string_view role;        ///< A prompt message's.
-  std::string_view schema_json; ///< A tool's input schema, or a prompt's arguments.
+  std::string_view title;
+  /// A content block's type, such as "text", "image" or "resource_link".
+  std::string_view kind;
+  /// A prompt message's role.
+  std::string_view role;
+  /// A tool's inputSchema, or a prompt's arguments.
+  std::string_view schema_json;
+  /// A tool's outputSchema. The library validates no result against it.
+  std::string_view output_schema_json;
+  /// The annotation lastModified as the server wrote it, such as "2025-01-12T15:00:58Z".
+  std::string_view last_modified;
+  /// The size in bytes that a list or a link states for a resource.
+  std::optional<std::uint64_t> resource_size;
+  /// This and the next three are what a listed tool says of itself, with the spec's defaults, and are false for
+  /// any other item. They are hints, worth no more than the server that gives them. It changes nothing. Default
+  /// false.
+  bool read_only;
+  /// It may delete or overwrite. Default true; false if `read_only`.
+  bool destructive;
+  /// Repeating a call has no further effect. Default false; true if `read_only`.
+  bool idempotent;
+  /// It may reach outside the server, as a web search does. Default true.
+  bool open_world;
+  // END GENERATED
 };
 
 struct ServerInfo {
-  std::string_view name, version, revision, instructions, capabilities_json;
+  // BEGIN GENERATED fields mcp_server
+  std::string_view name;
+  std::string_view version;
+  /// The protocol revision in use, such as "2026-07-28".
+  std::string_view revision;
+  std::string_view instructions;
+  std::string_view capabilities_json;
+  // END GENERATED
 };
 
-/// The answer to a request: a range of Item.
+namespace detail {
+
+inline Item from_raw(const mcp_item &raw) noexcept {
+  Item record{};
+  record.data = std::string_view(raw.data, raw.size);
+  // BEGIN GENERATED from_c mcp_item
+  record.uri = view(raw.uri);
+  record.name = view(raw.name);
+  record.description = view(raw.description);
+  record.mime_type = view(raw.mime_type);
+  record.is_text = raw.is_text;
+  record.title = view(raw.title);
+  record.kind = view(raw.kind);
+  record.role = view(raw.role);
+  record.schema_json = view(raw.schema_json);
+  record.output_schema_json = view(raw.output_schema_json);
+  record.last_modified = view(raw.last_modified);
+  record.resource_size = stated(raw.resource_size);
+  record.read_only = raw.read_only;
+  record.destructive = raw.destructive;
+  record.idempotent = raw.idempotent;
+  record.open_world = raw.open_world;
+  // END GENERATED
+  return record;
+}
+
+inline ServerInfo from_raw(const mcp_server &raw) noexcept {
+  ServerInfo record{};
+  // BEGIN GENERATED from_c mcp_server
+  record.name = view(raw.name);
+  record.version = view(raw.version);
+  record.revision = view(raw.revision);
+  record.instructions = view(raw.instructions);
+  record.capabilities_json = view(raw.capabilities_json);
+  // END GENERATED
+  return record;
+}
+
+} // namespace detail
+
+/// The answer to a request: a range of Item. Copies share the library's memory, so keeping one costs nothing.
 class Result {
 public:
-  explicit Result(mcp_result *owned) : raw_(owned) {
-    using detail::view;
-    items_.reserve(raw_->count);
-    std::for_each(raw_->items, raw_->items + raw_->count, [this](const mcp_item *item) {
-      items_.push_back({view(item->uri), view(item->name), view(item->title), view(item->description),
-                        view(item->mime_type), std::string_view(item->data, item->size), item->is_text,
-                        view(item->kind), view(item->role), view(item->schema_json)});
-    });
-  }
+  explicit Result(mcp_result *owned) : shared_(std::make_shared<const Shared>(Raw(owned))) {}
 
-  auto begin() const noexcept { return items_.begin(); }
-  auto end() const noexcept { return items_.end(); }
-  std::size_t size() const noexcept { return items_.size(); }
-  const Item &operator[](std::size_t index) const { return items_[index]; }
+  auto begin() const noexcept { return shared_->items.begin(); }
+  auto end() const noexcept { return shared_->items.end(); }
+  std::size_t size() const noexcept { return shared_->items.size(); }
+  const Item &operator[](std::size_t index) const { return shared_->items[index]; }
 
   /// The first item's data, which for most resources and tools is all there is.
-  std::string_view data() const noexcept { return items_.empty() ? std::string_view() : items_.front().data; }
+  std::string_view data() const noexcept { return size() == 0 ? std::string_view() : begin()->data; }
   /// Whether a tool ran and reported failure.
-  bool is_error() const noexcept { return raw_->is_error; }
+  bool is_error() const noexcept { return shared_->raw->is_error; }
+  /// A tool's structured result. It is not validated against the tool's schema.
+  std::string_view structured_json() const noexcept { return detail::view(shared_->raw->structured_json); }
+  /// From Client::complete: how many values there are in all, if the server says.
+  std::optional<std::uint64_t> total() const noexcept { return detail::stated(shared_->raw->total); }
+  /// From Client::complete: there are more values than these.
+  bool has_more() const noexcept { return shared_->raw->has_more; }
   /// All that the server said.
-  std::string_view json() const noexcept { return detail::view(mcp_result_json(raw_.get())); }
+  std::string_view json() const noexcept { return detail::view(mcp_result_json(shared_->raw.get())); }
 
   /// Present in the answer to Client::server_info.
   std::optional<ServerInfo> server() const noexcept {
-    using detail::view;
-    const mcp_server *server = raw_->server;
-    if (!server) return std::nullopt;
-    return ServerInfo{view(server->name), view(server->version), view(server->revision), view(server->instructions),
-                      view(server->capabilities_json)};
+    const mcp_server *server = shared_->raw->server;
+    return server ? std::optional(detail::from_raw(*server)) : std::nullopt;
   }
 
 private:
-  detail::Owned<mcp_result, mcp_result_free> raw_;
-  std::vector<Item> items_;
+  using Raw = detail::Owned<mcp_result, mcp_result_free>;
+
+  struct Shared {
+    explicit Shared(Raw owned) : raw(std::move(owned)) {
+      items.reserve(raw->count);
+      for (std::size_t index = 0; index < raw->count; ++index) items.push_back(detail::from_raw(*raw->items[index]));
+    }
+
+    Raw raw;
+    std::vector<Item> items;
+  };
+
+  std::shared_ptr<const Shared> shared_;
 };
 
 /// Later versions may add kinds: ignore those you don't know.
 enum class EventKind {
+  // BEGIN GENERATED values mcp_event_kind
   tools_list_changed = MCP_EVENT_TOOLS_LIST_CHANGED,
   prompts_list_changed = MCP_EVENT_PROMPTS_LIST_CHANGED,
   resources_list_changed = MCP_EVENT_RESOURCES_LIST_CHANGED,
   resource_updated = MCP_EVENT_RESOURCE_UPDATED,
-  synced = MCP_EVENT_SYNCED,   ///< A watch is connected, and has reported every item since.
-  offline = MCP_EVENT_OFFLINE, ///< A watch may miss changes until the next `synced`.
+  /// A watch: connected, and every item has been reported since.
+  synced = MCP_EVENT_SYNCED,
+  /// A watch: changes may go unseen until the next MCP_EVENT_SYNCED.
+  offline = MCP_EVENT_OFFLINE,
+  /// A watch with `prefixes`: a resource has left the list, or a read says that it is gone.
+  resource_removed = MCP_EVENT_RESOURCE_REMOVED,
+  // END GENERATED
 };
 
 class Event {
@@ -280,11 +390,11 @@ public:
   }
 
   EventKind kind() const noexcept { return static_cast<EventKind>(raw_->kind); }
-  /// Empty unless a resource was updated.
+  /// Empty unless a resource was updated or removed.
   std::string_view uri() const noexcept { return detail::view(raw_->uri); }
   /// From a watch: this item, and anything under it, may have changed unseen.
   bool resync() const noexcept { return raw_->resync; }
-  /// From a fetching watch: the item's current state.
+  /// From a fetching watch: the item's current state. A copy of it outlives the event.
   const std::optional<Result> &result() const noexcept { return result_; }
   /// Why a watch is offline, or why a fetching watch has no result.
   const std::optional<Error> &error() const noexcept { return error_; }
@@ -321,76 +431,201 @@ struct Progress {
   std::string_view message;
 };
 
+/// A call has become a task, or its task has changed. The id may give access to the result, so keep it like a secret.
+struct TaskStatus {
+  std::string_view id;
+  std::string_view status; ///< "working", "input_required", "completed", "failed" or "cancelled".
+  std::string_view message;
+};
+
 struct CallOptions {
   std::optional<Duration> timeout{};
   bool bypass_cache = false;
   const Cancel *cancel = nullptr;
   /// A blocking call runs it on the calling thread, an async one as ClientOptions::callbacks says.
   std::function<void(const Progress &)> on_progress{};
+  /// Lets the server make a task of a tool call, and runs as on_progress does. Once it has run, only `cancel` cancels
+  /// the task: after a timeout or a close, Client::wait_for_task takes it up again.
+  std::function<void(const TaskStatus &)> on_task{};
+  /// Any number by which you know this call. Reply::tag gives it for the call's requests for input.
+  std::uint64_t tag = 0;
 };
 
 struct WatchOptions {
-  bool fetch = false;          ///< Each event carries the item's current state.
-  bool skip_unchanged = false; ///< With `fetch`: no event for contents that are as last delivered.
-  bool no_polling = false;     ///< Do not poll what the server cannot push.
-  std::optional<Duration> poll_interval{}, min_backoff{}, max_backoff{};
+  // BEGIN GENERATED options mcp_watch_options
+  /// Each event carries the item's current state. No read starts while 64 events, or 32 MiB, wait.
+  bool fetch{};
+  /// With `fetch`: no event for contents that are as last delivered, not even on a reconnection.
+  bool skip_unchanged{};
+  /// Make no read that nothing asked for: poll nothing, and verify nothing. An item whose changes the server does
+  /// not announce then gets its resync events and no others.
+  bool no_polling{};
+  /// Default 2000 ms. A client makes at most 50 polls a second, so many items take longer to go round.
+  std::optional<Duration> poll_interval{};
+  /// The first pause after a failure. It doubles, and resets once a connection has lasted 10 s. Default 250 ms.
+  std::optional<Duration> min_backoff{};
+  /// The longest pause, unless the server's Retry-After asks for more. Default 30000 ms.
+  std::optional<Duration> max_backoff{};
+  /// Also follow each listed resource whose URI starts with one of these, as resources come and go. "" is all. At
+  /// most 1024.
+  std::vector<std::string> prefixes{};
+  /// A resource that the list of resources gives a larger size is not read, and with `fetch` its event has
+  /// MCP_LIMIT. Default: no limit.
+  std::uint64_t max_fetch_bytes{};
+  // END GENERATED
+};
+
+/// What Completion::name is.
+enum class Ref {
+  // BEGIN GENERATED values mcp_ref
+  /// A prompt's name.
+  prompt = MCP_REF_PROMPT,
+  /// A resource template, such as "file:///{path}".
+  resource_template = MCP_REF_TEMPLATE,
+  // END GENERATED
+};
+
+/// Asks for values of a prompt's argument or a template's variable.
+struct Completion {
+  Ref ref{};
+  std::string name{}, argument{};
+  std::string value{};          ///< What has been typed so far.
+  std::string arguments_json{}; ///< An object of strings: the other arguments that are settled.
 };
 
 /// Where a client's callbacks run. on_token and on_input always run on library threads.
 enum class Callbacks {
-  threads = MCP_CALLBACKS_THREADS,  ///< On threads of the library's. They may block.
-  pump = MCP_CALLBACKS_PUMP,        ///< On your thread: inside Client::poll, and last calls inside a close.
-  io_thread = MCP_CALLBACKS_INLINE, ///< On the I/O thread. They must not wait.
+  // BEGIN GENERATED values mcp_callbacks
+  /// On threads of the library's. They may block: others then get more threads, up to 512.
+  threads = MCP_CALLBACKS_THREADS,
+  /// On the host's thread: inside mcp_client_poll, and last calls inside a close.
+  pump = MCP_CALLBACKS_PUMP,
+  /// On the I/O thread, for bindings that only pass things on. A call that would wait gives MCP_INVALID there.
+  io_thread = MCP_CALLBACKS_INLINE,
+  // END GENERATED
 };
 
-enum class LogLevel { error = MCP_LOG_ERROR, warn = MCP_LOG_WARN, info = MCP_LOG_INFO, debug = MCP_LOG_DEBUG };
-
-/// An answer that a request waits for. Give it at any time, from any thread. Destroying it unanswered fails the
-/// request.
-class Reply {
-public:
-  explicit Reply(mcp_reply owned) noexcept : handle_(owned) {}
-
-  /// The token (empty: go on without one), or the input as a JSON object.
-  Expected<> send(const std::string &text) const { return detail::invoke(mcp_reply_send, handle_.get(), text.c_str()); }
-  Expected<> fail(const std::string &reason) const {
-    return detail::invoke(mcp_reply_fail, handle_.get(), reason.c_str());
-  }
-
-private:
-  static void abandon(mcp_reply reply) noexcept {
-    mcp_reply_fail(reply, "the reply was destroyed unanswered", nullptr);
-  }
-
-  detail::Handle<mcp_reply, abandon> handle_;
+enum class LogLevel {
+  // BEGIN GENERATED values mcp_log_level
+  error = MCP_LOG_ERROR,
+  warn = MCP_LOG_WARN,
+  /// Includes the server's stderr, line by line, as "stderr: TEXT".
+  info = MCP_LOG_INFO,
+  debug = MCP_LOG_DEBUG,
+  // END GENERATED
 };
 
 using NamedValues = std::vector<std::pair<std::string, std::string>>;
 
+enum class Grant {
+  // BEGIN GENERATED values mcp_oauth_grant
+  /// mcp_sign_in gives a URL for the user's browser, and catches the redirect.
+  code = MCP_GRANT_CODE,
+  /// mcp_sign_in gives a URL and a code, which the user enters on any machine.
+  device = MCP_GRANT_DEVICE,
+  /// For a service, with client_secret or private_key_pem. Requests get a token by themselves, and nothing is
+  /// stored.
+  client_credentials = MCP_GRANT_CLIENT_CREDENTIALS,
+  // END GENERATED
+};
+
+struct OAuthOptions {
+  // BEGIN GENERATED options mcp_oauth_options
+  /// Where grants are kept, one file for each server. Default: the user's folder for such state, apart for each
+  /// host `name`, and without a name for each executable.
+  std::string store_dir{};
+  /// At least 16 random bytes that encrypt the store, such as the host keeps in the system's keychain.
+  std::vector<std::uint8_t> store_key{};
+  /// A client that was registered beforehand. Default: client_metadata_url, or else dynamic registration.
+  std::string client_id{};
+  std::string client_secret{};
+  /// In place of a secret: the text of a P-256, P-384, Ed25519 or RSA key, which signs a JWT (`private_key_jwt`).
+  std::string private_key_pem{};
+  /// That JWT's `kid`.
+  std::string private_key_id{};
+  /// The https URL of the program's client metadata document. It is used where the authorization server takes
+  /// those.
+  std::string client_metadata_url{};
+  /// The only authorization server to use. Set it with a secret or a key. Default: the one that the server names.
+  std::string issuer{};
+  /// The issuer that the metadata of `issuer` gives, if that is another, as with Entra for many tenants.
+  std::string metadata_issuer{};
+  /// Default "http://127.0.0.1/callback". On loopback, a free port is added if it has none. An https URI is not
+  /// listened on: the host passes the redirect to mcp_sign_in_redirect.
+  std::string redirect_uri{};
+  /// With spaces between them. Default: what the server asks for.
+  std::string scopes{};
+  /// The `resource` parameter, or "" to send none. Default: what the server publishes.
+  std::optional<std::string> resource{};
+  /// Added to the authorization and token requests, such as Auth0's `audience`.
+  NamedValues params{};
+  Grant grant{};
+  /// Keep the grant in this client's memory only.
+  bool no_store{};
+  /// Use PKCE with S256 although the authorization server does not advertise it. Entra needs this.
+  bool assume_pkce{};
+  /// Let the server's metadata lead to private and loopback addresses that the server itself is not on.
+  bool allow_private_addresses{};
+  // END GENERATED
+};
+
+/// Where the user signs in. Open the URL in a browser, or show it.
+struct SignInPrompt {
+  std::string_view url;
+  std::string_view user_code; ///< With Grant::device, the user needs to see it.
+};
+
+class Reply;
+
 struct ClientOptions {
-  Callbacks callbacks = Callbacks::threads;
-  std::string name{}, version{}; ///< Yours, sent to the server.
-  std::string revision{};        ///< Pins one, such as "2025-03-26".
-  std::size_t max_pending_events = 0, max_message_bytes = 0, max_cache_bytes = 0;
-  bool no_cache = false;
-
-  // Over HTTP.
+  // BEGIN GENERATED options mcp_client_options
+  Callbacks callbacks{};
+  /// The host's name, as told to the server. Default "mcp-listen".
+  std::string name{};
+  /// The host's version, as told to the server.
+  std::string version{};
+  /// Pins the protocol revision, such as "2025-03-26". By default the library finds it out.
+  std::string revision{};
+  /// How far a subscription's consumer may fall behind. Default 1024.
+  std::size_t max_pending_events{};
+  /// The longest message from the server, and the longest list. Default 256 MiB.
+  std::size_t max_message_bytes{};
+  /// Reads and lists are cached for the `ttlMs` that the server gives them, within this size. Default 32 MiB.
+  std::size_t max_cache_bytes{};
+  bool no_cache{};
+  /// HTTP: sent with every request, and never to another origin. The protocol's own headers take precedence.
   NamedValues headers{};
-  std::string ca_file{}, cert_file{}, key_file{}; ///< PEM.
-  std::optional<std::string> proxy{};             ///< A URL, or "" for none. Unset: the environment's.
-
-  // Over stdio.
+  /// HTTPS: PEM certificates to trust beside the OS's store. This file and the next two are read on opening.
+  std::string ca_file{};
+  /// HTTPS: a PEM client certificate, with its chain.
+  std::string cert_file{};
+  /// HTTPS: its PEM key. Default: the key is in cert_file.
+  std::string key_file{};
+  /// HTTP: a proxy's URL, or "" for none. Default: the environment's, except for a server on loopback.
+  std::optional<std::string> proxy{};
+  /// stdio: added to the command's environment.
   NamedValues env{};
-  bool inherit_env = false;
+  /// stdio: pass on the host's whole environment, and not only a few variables such as PATH and HOME.
+  bool inherit_env{};
+  /// stdio: the command's working directory. Default: the host's.
   std::string cwd{};
+  LogLevel log_level{LogLevel::info};
+  /// Config files: the project that the user works in. It is ${workspaceFolder}, and where a command runs.
+  /// Default: the project that the file is in. A user's own file, such as ~/.cursor/mcp.json, is in none.
+  std::string workspace_folder{};
+  /// Config files: the values of ${input:NAME}. They take precedence over the file's defaults.
+  NamedValues config_inputs{};
+  /// HTTP: how to sign in. `on_token` and an Authorization header take precedence over signing in.
+  OAuthOptions oauth{};
+  // END GENERATED
 
-  LogLevel log_level = LogLevel::info;
   std::function<void(LogLevel, std::string_view line)> on_log{};
   /// Asked before the first request, with no challenge, and after a 401, with its WWW-Authenticate value.
   std::function<void(std::optional<std::string_view> challenge, Reply)> on_token{};
   /// A request for input, such as "elicitation/create".
   std::function<void(std::string_view method, std::string_view params_json, Reply)> on_input{};
-  std::string capabilities_json{}; ///< What on_input can answer.
+  /// The client's capabilities and extensions. By default, on_input serves elicitation.
+  std::string capabilities_json{};
   /// Gets whatever any callback of this client throws, on that callback's thread. Unset, the exception is dropped.
   /// Either way, later callbacks still run.
   std::function<void(std::exception_ptr)> on_exception{};
@@ -398,7 +633,7 @@ struct ClientOptions {
   std::function<void()> on_close{};
 };
 
-// ---- Between the options above and the C library's ----
+// ---- Callbacks ----
 
 namespace detail {
 
@@ -447,6 +682,62 @@ template <class State, class Start> auto lend(const Guard &guard, State state, S
   return started;
 }
 
+} // namespace detail
+
+/// An answer that a request waits for. Give it at any time, from any thread. Destroying it unanswered fails the
+/// request.
+class Reply {
+public:
+  explicit Reply(mcp_reply owned, detail::Guard guard = detail::Guard(nullptr))
+      : guard_(std::move(guard)), handle_(owned), tag_(mcp_reply_tag(owned)) {}
+
+  /// The token (empty: go on without one), or the input as a JSON object.
+  Expected<> send(const std::string &text) const { return detail::invoke(mcp_reply_send, handle_.get(), text.c_str()); }
+  Expected<> fail(const std::string &reason) const {
+    return detail::invoke(mcp_reply_fail, handle_.get(), reason.c_str());
+  }
+
+  /// The CallOptions::tag of the call that asks. 0 for a token, a watch's read, or an older server's untraced request.
+  std::uint64_t tag() const noexcept { return tag_; }
+
+  /// Calls `close_form()` if the question is withdrawn: its call has ended or been cancelled, or the server no longer
+  /// asks. It runs as ClientOptions::callbacks says. If the question has ended already, this gives Errc::cancelled.
+  template <class Function> Expected<> on_withdrawn(Function close_form) const {
+    const mcp_reply_end_fn on_end = [](void *user, bool withdrawn) {
+      if (withdrawn) detail::Guarded<Function>::run(user, [](Function &function) { function(); });
+      detail::Guarded<Function>::destroy(user);
+    };
+    return detail::lend(guard_, std::move(close_form),
+                        [&](void *user) { return detail::invoke(mcp_reply_on_end, handle_.get(), on_end, user); });
+  }
+
+private:
+  static void abandon(mcp_reply reply) noexcept {
+    mcp_reply_fail(reply, "the reply was destroyed unanswered", nullptr);
+  }
+
+  detail::Guard guard_;
+  detail::Handle<mcp_reply, abandon> handle_;
+  std::uint64_t tag_;
+};
+
+// ---- Between the options above and the C library's ----
+
+namespace detail {
+
+/// Holds the arrays that one call's arguments point to.
+class Arena {
+public:
+  template <class T> const T *keep(std::vector<T> values) {
+    const auto kept = std::make_shared<std::vector<T>>(std::move(values));
+    arrays_.push_back(kept);
+    return kept->data();
+  }
+
+private:
+  std::vector<std::shared_ptr<void>> arrays_;
+};
+
 template <class Pair> std::vector<Pair> c_pairs(const NamedValues &values) {
   std::vector<Pair> pairs;
   pairs.reserve(values.size());
@@ -474,16 +765,79 @@ inline Filter adopt_filter(mcp_filter *owned) {
 
 inline Result adopt_result(mcp_result *owned) { return Result(owned); }
 
-inline mcp_watch_options to_raw(const WatchOptions &options) noexcept {
-  const auto ms = [](const std::optional<Duration> &duration) { return duration ? duration->option_ms() : 0; };
+inline mcp_watch_options to_raw(const WatchOptions &options, Arena &arena) {
+  // BEGIN GENERATED to_c mcp_watch_options
   mcp_watch_options raw{};
   raw.size = sizeof raw;
   raw.fetch = options.fetch;
   raw.skip_unchanged = options.skip_unchanged;
   raw.no_polling = options.no_polling;
-  raw.poll_interval_ms = ms(options.poll_interval);
-  raw.min_backoff_ms = ms(options.min_backoff);
-  raw.max_backoff_ms = ms(options.max_backoff);
+  raw.poll_interval_ms = options.poll_interval ? options.poll_interval->option_ms() : 0;
+  raw.min_backoff_ms = options.min_backoff ? options.min_backoff->option_ms() : 0;
+  raw.max_backoff_ms = options.max_backoff ? options.max_backoff->option_ms() : 0;
+  raw.prefixes = arena.keep(c_strings(options.prefixes));
+  raw.prefix_count = options.prefixes.size();
+  raw.max_fetch_bytes = options.max_fetch_bytes;
+  // END GENERATED
+  return raw;
+}
+
+inline mcp_oauth_options to_raw(const OAuthOptions &options, Arena &arena) {
+  // BEGIN GENERATED to_c mcp_oauth_options
+  mcp_oauth_options raw{};
+  raw.size = sizeof raw;
+  raw.store_dir = or_null(options.store_dir);
+  raw.store_key = options.store_key.empty() ? nullptr : options.store_key.data();
+  raw.store_key_size = options.store_key.size();
+  raw.client_id = or_null(options.client_id);
+  raw.client_secret = or_null(options.client_secret);
+  raw.private_key_pem = or_null(options.private_key_pem);
+  raw.private_key_id = or_null(options.private_key_id);
+  raw.client_metadata_url = or_null(options.client_metadata_url);
+  raw.issuer = or_null(options.issuer);
+  raw.metadata_issuer = or_null(options.metadata_issuer);
+  raw.redirect_uri = or_null(options.redirect_uri);
+  raw.scopes = or_null(options.scopes);
+  raw.resource = options.resource ? options.resource->c_str() : nullptr;
+  raw.params = arena.keep(c_pairs<mcp_oauth_param>(options.params));
+  raw.param_count = options.params.size();
+  raw.grant = static_cast<mcp_oauth_grant>(options.grant);
+  raw.no_store = options.no_store;
+  raw.assume_pkce = options.assume_pkce;
+  raw.allow_private_addresses = options.allow_private_addresses;
+  // END GENERATED
+  return raw;
+}
+
+inline mcp_client_options to_raw(const ClientOptions &options, Arena &arena) {
+  // BEGIN GENERATED to_c mcp_client_options
+  mcp_client_options raw{};
+  raw.size = sizeof raw;
+  raw.callbacks = static_cast<mcp_callbacks>(options.callbacks);
+  raw.headers = arena.keep(c_pairs<mcp_header>(options.headers));
+  raw.header_count = options.headers.size();
+  raw.max_pending_events = options.max_pending_events;
+  raw.max_message_bytes = options.max_message_bytes;
+  raw.max_cache_bytes = options.max_cache_bytes;
+  raw.no_cache = options.no_cache;
+  raw.inherit_env = options.inherit_env;
+  raw.log_level = static_cast<mcp_log_level>(options.log_level);
+  raw.name = or_null(options.name);
+  raw.version = or_null(options.version);
+  raw.revision = or_null(options.revision);
+  raw.env = arena.keep(c_pairs<mcp_env_var>(options.env));
+  raw.env_count = options.env.size();
+  raw.cwd = or_null(options.cwd);
+  raw.ca_file = or_null(options.ca_file);
+  raw.cert_file = or_null(options.cert_file);
+  raw.key_file = or_null(options.key_file);
+  raw.proxy = options.proxy ? options.proxy->c_str() : nullptr;
+  raw.capabilities_json = or_null(options.capabilities_json);
+  raw.workspace_folder = or_null(options.workspace_folder);
+  raw.config_inputs = arena.keep(c_pairs<mcp_env_var>(options.config_inputs));
+  raw.config_input_count = options.config_inputs.size();
+  raw.oauth = arena.keep(std::vector{to_raw(options.oauth, arena)});
+  // END GENERATED
   return raw;
 }
 
@@ -498,12 +852,14 @@ inline void set_callbacks(mcp_client_options &raw, Guarded<ClientOptions> *owner
   if (owner->state.on_token) {
     raw.on_token = [](void *user, const char *challenge, mcp_reply reply) {
       const auto given = challenge ? std::optional<std::string_view>(challenge) : std::nullopt;
-      User::run(user, [&](auto &options) { options.on_token(given, Reply(reply)); });
+      const Guard &guard = static_cast<User *>(user)->guard;
+      User::run(user, [&](auto &options) { options.on_token(given, Reply(reply, guard)); });
     };
   }
   if (owner->state.on_input) {
     raw.on_input = [](void *user, const char *method, const char *params_json, mcp_reply reply) {
-      User::run(user, [&](auto &options) { options.on_input(method, view(params_json), Reply(reply)); });
+      const Guard &guard = static_cast<User *>(user)->guard;
+      User::run(user, [&](auto &options) { options.on_input(method, view(params_json), Reply(reply, guard)); });
     };
   }
   raw.on_close = [](void *user) {
@@ -512,37 +868,6 @@ inline void set_callbacks(mcp_client_options &raw, Guarded<ClientOptions> *owner
     });
     User::destroy(user);
   };
-}
-
-/// Calls `use` with the C form of a client's options.
-template <class Use> auto with_raw(Guarded<ClientOptions> *owner, Use use) {
-  const ClientOptions &options = owner->state;
-  const auto headers = c_pairs<mcp_header>(options.headers);
-  const auto env = c_pairs<mcp_env_var>(options.env);
-  mcp_client_options raw{};
-  raw.size = sizeof raw;
-  raw.callbacks = static_cast<mcp_callbacks>(options.callbacks);
-  raw.name = or_null(options.name);
-  raw.version = or_null(options.version);
-  raw.revision = or_null(options.revision);
-  raw.max_pending_events = options.max_pending_events;
-  raw.max_message_bytes = options.max_message_bytes;
-  raw.max_cache_bytes = options.max_cache_bytes;
-  raw.no_cache = options.no_cache;
-  raw.headers = headers.data();
-  raw.header_count = headers.size();
-  raw.ca_file = or_null(options.ca_file);
-  raw.cert_file = or_null(options.cert_file);
-  raw.key_file = or_null(options.key_file);
-  raw.proxy = options.proxy ? options.proxy->c_str() : nullptr;
-  raw.env = env.data();
-  raw.env_count = env.size();
-  raw.inherit_env = options.inherit_env;
-  raw.cwd = or_null(options.cwd);
-  raw.log_level = static_cast<mcp_log_level>(options.log_level);
-  raw.capabilities_json = or_null(options.capabilities_json);
-  set_callbacks(raw, owner);
-  return use(&raw);
 }
 
 } // namespace detail
@@ -664,6 +989,13 @@ private:
   std::unique_ptr<Waker> waker_; // After the handle, so that an assignment releases before it frees.
 };
 
+/// For a loading bar. A collection's resources count once its list has come, so wait for `synced` and not for zero.
+struct WatchCounts {
+  std::size_t items;   ///< That the watch follows.
+  std::size_t pending; ///< Whose resync event is still to be taken.
+  std::size_t failing; ///< Whose last read failed.
+};
+
 /// A subscription that heals: each connection gives one resync event per item and then `synced`; each loss, `offline`.
 class Watch : public Subscription {
 public:
@@ -674,6 +1006,12 @@ public:
   /// The items that the server cannot push, and that are therefore polled.
   Expected<Filter> polled() const {
     return detail::produce<mcp_filter *>(detail::adopt_filter, mcp_watch_polled, handle());
+  }
+
+  Expected<WatchCounts> counts() const {
+    WatchCounts counts{};
+    const auto done = detail::invoke(mcp_watch_counts, handle(), &counts.items, &counts.pending, &counts.failing);
+    return done ? Expected<WatchCounts>(counts) : done.error();
   }
 
 private:
@@ -696,7 +1034,7 @@ public:
   static Expected<Client> stdio(const std::vector<std::string> &command, ClientOptions options = {}) {
     return open(std::move(options), mcp_client_open_stdio, detail::c_strings(command).data());
   }
-  /// From a file in the "mcpServers" format. `server` may be empty if the file names only one.
+  /// From the config file of Claude, Cursor, VS Code or the like. `server` may be empty if it names only one.
   static Expected<Client> from_config(const std::string &path, const std::string &server, ClientOptions options = {}) {
     return open(std::move(options), mcp_client_open_config, path.c_str(), detail::or_null(server));
   }
@@ -711,7 +1049,8 @@ public:
   /// Returns at once, even while the server is down.
   Expected<Watch> watch(const Filter &filter, const WatchOptions &options = {}) const {
     const auto adopt = [this](mcp_sub sub) { return Watch(sub, guard_); };
-    const mcp_watch_options raw_options = detail::to_raw(options);
+    detail::Arena arena;
+    const mcp_watch_options raw_options = detail::to_raw(options, arena);
     return detail::with_raw(filter, [&](const mcp_filter *raw) {
       return detail::produce<mcp_sub>(adopt, mcp_watch, handle(), raw, &raw_options);
     });
@@ -741,6 +1080,15 @@ public:
     return ask(options, mcp_list_resource_templates);
   }
   Expected<Result> server_info(const CallOptions &options = {}) const { return ask(options, mcp_server_info); }
+  /// One item for each value.
+  Expected<Result> complete(const Completion &asked, const CallOptions &options = {}) const {
+    return ask(options, mcp_complete, static_cast<mcp_ref>(asked.ref), asked.name.c_str(), asked.argument.c_str(),
+               asked.value.c_str(), detail::or_null(asked.arguments_json));
+  }
+  /// Follows a task whose id CallOptions::on_task has given, to the result that call_tool would have had.
+  Expected<Result> wait_for_task(const std::string &id, const CallOptions &options = {}) const {
+    return ask(options, mcp_task_wait, id.c_str());
+  }
 
   // Their twins never wait. If one starts, `done` is called exactly once, later, with what the waiting form would have
   // returned; otherwise never.
@@ -785,14 +1133,68 @@ public:
   template <class Done> Expected<> server_info_async(Done done, CallOptions options = {}) const {
     return ask_async(done, options, mcp_server_info_cb);
   }
+  template <class Done> Expected<> complete_async(const Completion &asked, Done done, CallOptions options = {}) const {
+    return ask_async(done, options, mcp_complete_cb, static_cast<mcp_ref>(asked.ref), asked.name.c_str(),
+                     asked.argument.c_str(), asked.value.c_str(), detail::or_null(asked.arguments_json));
+  }
+  template <class Done>
+  Expected<> wait_for_task_async(const std::string &id, Done done, CallOptions options = {}) const {
+    return ask_async(done, options, mcp_task_wait_cb, id.c_str());
+  }
+
+  // Signing in, with ClientOptions::oauth. A twin's `done` gets an Expected<>.
+
+  /// Signs the user in and keeps the grant. `on_prompt(SignInPrompt)` runs as CallOptions::on_progress does, and not at
+  /// all if there is nothing to do. The default timeout is 5 minutes.
+  template <class OnPrompt> Expected<> sign_in(OnPrompt on_prompt, const CallOptions &options = {}) const {
+    using Call = AccountCall<OnPrompt, std::monostate>;
+    detail::Guarded<Call> call{guard_, {options, std::move(on_prompt), {}}};
+    const mcp_call_options raw = to_raw(&call);
+    return detail::invoke(mcp_sign_in, handle(), Call::prompt, &call, &raw);
+  }
+  template <class OnPrompt, class Done>
+  Expected<> sign_in_async(OnPrompt on_prompt, Done done, CallOptions options = {}) const {
+    using Call = AccountCall<OnPrompt, Done>;
+    return detail::lend(guard_, Call{std::move(options), std::move(on_prompt), std::move(done)}, [&](auto *call) {
+      const mcp_call_options raw = to_raw(call);
+      return detail::invoke(mcp_sign_in_cb, handle(), Call::prompt, &raw, Call::finish, call);
+    });
+  }
+  /// Gives a waiting sign-in the URL at which the browser has ended up, where that could not reach this machine.
+  Expected<> sign_in_redirect(const std::string &url) const {
+    return detail::invoke(mcp_sign_in_redirect, handle(), url.c_str());
+  }
+
+  /// Deletes the stored grant, and revokes it if the authorization server offers that.
+  Expected<> sign_out(const CallOptions &options = {}) const {
+    detail::Guarded<WaitingCall> call{guard_, {options}};
+    const mcp_call_options raw = to_raw(&call);
+    return detail::invoke(mcp_sign_out, handle(), &raw);
+  }
+  template <class Done> Expected<> sign_out_async(Done done, CallOptions options = {}) const {
+    using Call = AccountCall<std::monostate, Done>;
+    return detail::lend(guard_, Call{std::move(options), {}, std::move(done)}, [&](auto *call) {
+      const mcp_call_options raw = to_raw(call);
+      return detail::invoke(mcp_sign_out_cb, handle(), &raw, Call::finish, call);
+    });
+  }
+
+  /// For tokens of your own: later requests carry this one. If it is empty, the next request asks on_token again.
+  Expected<> set_token(const std::string &token) const {
+    return detail::invoke(mcp_client_set_token, handle(), detail::or_null(token));
+  }
 
   // Your own loop, with Callbacks::pump. Poll, close and destroy on one thread.
 
   /// Runs the callbacks that are due, at most `max_callbacks` unless that is 0, and says whether there were any.
   Expected<bool> poll(Duration timeout = std::chrono::seconds(0), std::size_t max_callbacks = 0) const {
-    auto ran = detail::invoke(mcp_client_poll, handle(), timeout.timeout_ms(), max_callbacks);
-    if (!ran && ran.error().code() != Errc::timeout) return ran.error();
-    return static_cast<bool>(ran);
+    return ran_any(detail::invoke(mcp_client_poll, handle(), timeout.timeout_ms(), max_callbacks));
+  }
+  /// Like poll(0s), but stops once `budget` is spent. No callback is cut short, and if any is due at least one runs.
+  Expected<bool> poll_within(std::chrono::duration<double, std::micro> budget, std::size_t max_callbacks = 0) const {
+    const auto budget_us =
+        static_cast<std::int32_t>(budget.count() > 0 ? (std::min<double>)(budget.count(), INT32_MAX) : 0);
+    return ran_any(detail::invoke(mcp_client_poll_budget, handle(), budget_us, max_callbacks));
   }
   /// Readable while a callback is due; a SOCKET on Windows. Never read or close it, and stop using it before closing.
   std::intptr_t fd() const noexcept { return mcp_client_fd(handle()); }
@@ -810,10 +1212,38 @@ private:
     const detail::Guard guard(std::move(options.on_exception));
     const auto adopt = [&](mcp_client client) { return Client(client, guard); };
     return detail::lend(guard, std::move(options), [&](auto *owner) {
-      return detail::with_raw(
-          owner, [&](const mcp_client_options *raw) { return detail::produce<mcp_client>(adopt, call..., raw); });
+      detail::Arena arena;
+      mcp_client_options raw = detail::to_raw(owner->state, arena);
+      detail::set_callbacks(raw, owner);
+      return detail::produce<mcp_client>(adopt, call..., &raw);
     });
   }
+
+  static Expected<bool> ran_any(const Expected<> &polled) {
+    if (!polled && polled.error().code() != Errc::timeout) return polled.error();
+    return static_cast<bool>(polled);
+  }
+
+  struct WaitingCall {
+    const CallOptions &options;
+  };
+
+  /// Signing in or out. What a call does not have is a std::monostate.
+  template <class OnPrompt, class Done> struct AccountCall {
+    using User = detail::Guarded<AccountCall>;
+
+    CallOptions options;
+    OnPrompt on_prompt;
+    Done done;
+
+    static void prompt(void *user, const char *url, const char *user_code) noexcept {
+      User::run(user, [&](AccountCall &call) { call.on_prompt(SignInPrompt{url, detail::view(user_code)}); });
+    }
+    static void finish(void *user, mcp_status, const mcp_error *error) noexcept {
+      User::run(user, [&](AccountCall &call) { call.done(error ? Expected<>(Error(*error)) : std::monostate{}); });
+      User::destroy(user);
+    }
+  };
 
   /// `Call` is anything with CallOptions named `options`.
   template <class Call> static mcp_call_options to_raw(detail::Guarded<Call> *call) noexcept {
@@ -832,16 +1262,21 @@ private:
         detail::Guarded<Call>::run(user, [&](Call &state) { state.options.on_progress(progress); });
       };
     }
+    if (options.on_task) {
+      raw.task_user = call;
+      raw.on_task = [](void *user, const char *id, const char *status, const char *message) {
+        const TaskStatus task{id, status, detail::view(message)};
+        detail::Guarded<Call>::run(user, [&](Call &state) { state.options.on_task(task); });
+      };
+    }
+    raw.tag = options.tag;
     return raw;
   }
 
   template <class Raw, class Adopt, class Function, class... Args>
   Expected<std::invoke_result_t<Adopt, Raw>> wait(Adopt adopt, const CallOptions &options, Function function,
                                                   Args... args) const {
-    struct Call {
-      const CallOptions &options;
-    };
-    detail::Guarded<Call> call{guard_, {options}};
+    detail::Guarded<WaitingCall> call{guard_, {options}};
     const mcp_call_options raw = to_raw(&call);
     return detail::produce<Raw>(adopt, function, handle(), args..., &raw);
   }
@@ -881,9 +1316,17 @@ private:
 
 // ---- The library ----
 
-/// One item for each server that a file in the "mcpServers" format names.
-inline Expected<Result> config_servers(const std::string &path) {
-  return detail::produce<mcp_result *>(detail::adopt_result, mcp_config_servers, path.c_str());
+/// One item for each enabled server of a config file, with its `kind`, and its URL in `uri` or its command in `data`.
+/// In ~/.claude.json they depend on the workspace folder.
+inline Expected<Result> config_servers(const std::string &path, const std::string &workspace_folder = {}) {
+  return detail::produce<mcp_result *>(detail::adopt_result, mcp_config_servers_in, path.c_str(),
+                                       detail::or_null(workspace_folder));
+}
+
+/// The URI that a resource template gives for a JSON object of variables, by RFC 6570. It asks no server.
+inline Expected<std::string> expand_template(const std::string &uri_template, const std::string &variables_json = {}) {
+  const auto uri = [](mcp_result *result) { return std::string(Result(result)[0].uri); };
+  return detail::produce<mcp_result *>(uri, mcp_expand_template, uri_template.c_str(), detail::or_null(variables_json));
 }
 
 /// Closes every client and waits until no thread or child process is left. For whoever owns this copy of the library.

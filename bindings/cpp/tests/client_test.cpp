@@ -158,6 +158,72 @@ TEST_F(Client, answers_a_request_for_input) {
   EXPECT_TRUE(contains(client.call_tool("metadata")->data(), "'form'"));
 }
 
+TEST_F(Client, a_request_for_input_names_its_call_and_is_withdrawn_with_it) {
+  const Mailbox<mcp::Reply> asked;
+  options.on_input = [asked](auto, auto, mcp::Reply reply) { asked(std::move(reply)); };
+  const auto client = open_mirror(options);
+  const mcp::Cancel cancel;
+  const Answers answers;
+  const Mailbox<std::uint64_t> withdrawn;
+  const auto ask = [&](std::uint64_t tag) {
+    mcp::CallOptions call;
+    call.cancel = &cancel;
+    call.tag = tag;
+    EXPECT_TRUE(succeeds(client.call_tool_async("greet", "", answers, call)));
+    auto reply = asked.take();
+    EXPECT_TRUE(succeeds(reply.on_withdrawn([withdrawn, told = reply.tag()] { withdrawn(told); })));
+    return reply;
+  };
+
+  EXPECT_TRUE(succeeds(ask(1).send(R"({"action":"accept","content":{"name":"world"}})")));
+  EXPECT_EQ(answers.take()->data(), "hello world");
+
+  const auto unanswered = ask(2);
+  cancel.fire();
+  EXPECT_EQ(withdrawn.take(), 2u);
+  EXPECT_TRUE(fails(unanswered.on_withdrawn([] {}), Errc::cancelled));
+  client.close();
+  EXPECT_TRUE(withdrawn.empty());
+}
+
+TEST_F(Client, signs_in_and_out_in_both_forms) {
+  const auto mirror = open_mirror();
+  const Folder store;
+  options.oauth.store_dir = store.path();
+  options.oauth.store_key.assign(16, 7);
+  options.oauth.params = {{"audience", "the-team"}};
+  const auto client = mcp::Client::http(std::string(mirror.call_tool("start_guarded")->data()), options).value();
+  const auto approve = [&](const mcp::SignInPrompt &prompt) {
+    EXPECT_TRUE(contains(prompt.url, "audience=the-team"));
+    const auto redirect = mirror.call_tool("approve", R"({"url":")" + std::string(prompt.url) + "\"}").value();
+    EXPECT_TRUE(succeeds(client.sign_in_redirect(std::string(redirect.data()))));
+  };
+  const auto expect_refusal = [&] {
+    const auto refused = client.call_tool("enter");
+    ASSERT_TRUE(fails(refused, Errc::unauthorized));
+    EXPECT_TRUE(refused.error().needs_sign_in());
+    EXPECT_TRUE(contains(refused.error().challenge(), "resource_metadata"));
+  };
+
+  expect_refusal();
+  ASSERT_TRUE(succeeds(client.sign_in(approve)));
+  EXPECT_EQ(client.call_tool("enter")->data(), "welcome");
+  EXPECT_FALSE(std::filesystem::is_empty(store.path()));
+  ASSERT_TRUE(succeeds(client.sign_out()));
+  expect_refusal();
+
+  const Mailbox<mcp::Expected<>> outcomes;
+  ASSERT_TRUE(succeeds(client.sign_in_async(approve, outcomes)));
+  ASSERT_TRUE(succeeds(outcomes.take()));
+  EXPECT_EQ(client.call_tool("enter")->data(), "welcome");
+  ASSERT_TRUE(succeeds(client.sign_out_async(outcomes)));
+  ASSERT_TRUE(succeeds(outcomes.take()));
+  expect_refusal();
+
+  ASSERT_TRUE(succeeds(client.set_token("own-token")));
+  EXPECT_EQ(client.call_tool("enter")->data(), "welcome");
+}
+
 TEST_F(Client, a_callback_on_the_io_thread_may_not_wait) {
   const auto client = open_mirror({mcp::Callbacks::io_thread});
   const Answers answers;
@@ -184,6 +250,17 @@ TEST_F(Client, opens_from_a_config_file) {
   EXPECT_EQ(mcp::config_servers(path).value()[0].name, "board");
   EXPECT_EQ(mcp::Client::from_config(path, "")->read_resource(board)->data(), fresh_board);
   EXPECT_TRUE(fails(mcp::Client::from_config(path, "chess"), Errc::invalid, "chess"));
+}
+
+TEST_F(Client, fills_in_a_config_files_folder_and_inputs) {
+  const Folder folder, project;
+  const auto path = folder.save("mcp.json", R"({"servers":{"mirror":{"command":")" + mirror_server[0] +
+                                                R"(","env":{"WHERE":"${input:who} in ${workspaceFolder}"}}}})");
+  EXPECT_EQ(mcp::config_servers(path, project.path()).value()[0].kind, "stdio");
+  options.workspace_folder = project.path();
+  options.config_inputs = {{"who", "Ada"}};
+  const auto client = mcp::Client::from_config(path, "", options).value();
+  EXPECT_EQ(look_up(client, "variable", "WHERE"), "Ada in " + options.workspace_folder);
 }
 
 TEST_F(Client, may_be_used_and_destroyed_after_a_shutdown) {

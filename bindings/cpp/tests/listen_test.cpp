@@ -4,7 +4,7 @@ extern "C" std::size_t __sanitizer_get_current_allocated_bytes();
 
 template <class... T>
 constexpr bool move_only = (... && (std::is_nothrow_move_constructible_v<T> && !std::is_copy_constructible_v<T>));
-static_assert(move_only<mcp::Client, mcp::Subscription, mcp::Watch, mcp::Event, mcp::Result, mcp::Cancel, mcp::Reply>);
+static_assert(move_only<mcp::Client, mcp::Subscription, mcp::Watch, mcp::Event, mcp::Cancel, mcp::Reply>);
 
 using Listen = Sprint;
 

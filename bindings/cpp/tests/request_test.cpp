@@ -64,6 +64,36 @@ TEST_F(Request, each_twin_answers_as_its_waiting_form_does) {
   same(client.server_info_async(answers), client.server_info());
 }
 
+TEST(Fields, tell_of_tools_structured_results_and_links) {
+  const auto client = open_mirror();
+  const auto tools = client.list_tools().value();
+  const auto tool = *std::find_if(tools.begin(), tools.end(), [](const auto &each) { return each.name == "double"; });
+  EXPECT_TRUE(contains(tool.output_schema_json, "\"result\""));
+  EXPECT_TRUE(tool.read_only && tool.idempotent && !tool.destructive && !tool.open_world);
+  EXPECT_EQ(tool.resource_size, std::nullopt);
+  EXPECT_EQ(client.call_tool("double", R"({"number":21})")->structured_json(), R"({"result":42})");
+
+  const auto link = client.call_tool("link").value();
+  EXPECT_EQ(link[0].resource_size, 12u);
+  EXPECT_EQ(link[0].last_modified, "2025-01-12T15:00:58Z");
+}
+
+TEST(Templates, are_completed_in_both_forms_and_expanded) {
+  const auto client = open_mirror();
+  const mcp::Completion asked{mcp::Ref::resource_template, "mirror://reads/{name}", "name", "a", R"({"b":"c"})"};
+  const Answers answers;
+  ASSERT_TRUE(succeeds(client.complete_async(asked, answers)));
+  for (const auto &completed : {client.complete(asked).value(), answers.take().value()}) {
+    Strings values;
+    for (const mcp::Item &item : completed) values.emplace_back(item.data);
+    EXPECT_EQ(values, (Strings{"ref/resource", "name", "a", "c"}));
+    EXPECT_EQ(completed.total(), 10u);
+    EXPECT_TRUE(completed.has_more());
+  }
+  EXPECT_EQ(mcp::expand_template(asked.name, R"({"name":"a b"})").value(), "mirror://reads/a%20b");
+  EXPECT_TRUE(fails(mcp::expand_template("{"), Errc::invalid));
+}
+
 TEST_F(Request, a_refusal_keeps_the_servers_code_and_words_after_the_client_is_gone) {
   const auto refused = open({}).get_prompt("gossip");
   EXPECT_TRUE(fails(refused, Errc::rejected, "no prompt gossip"));
@@ -133,4 +163,27 @@ TEST(Progress, comes_before_the_result_in_both_forms) {
   ASSERT_TRUE(succeeds(client.call_tool_async("count_to_two", "", answers, options)));
   ASSERT_TRUE(succeeds(answers.take()));
   EXPECT_EQ(seen, (Strings{"1/2 step 1", "2/2 step 2", "1/2 step 1", "2/2 step 2"}));
+}
+
+TEST(Task, outlives_its_client_and_is_taken_up_by_its_id) {
+  const HttpServer server(task_server);
+  const Mailbox<Strings> reports;
+  mcp::CallOptions options;
+  options.on_task = [reports](const mcp::TaskStatus &task) {
+    reports({std::string(task.id), std::string(task.status), std::string(task.message)});
+  };
+  const Answers answers;
+  const auto first = mcp::Client::http(server.url()).value();
+  ASSERT_TRUE(succeeds(first.call_tool_async("bake", "", answers, options)));
+  auto report = reports.take();
+  while (report[2] != "in the oven") report = reports.take();
+  EXPECT_EQ(report[1], "working");
+  first.close();
+  EXPECT_TRUE(fails(answers.take(), Errc::cancelled));
+
+  const auto second = mcp::Client::http(server.url()).value();
+  ASSERT_TRUE(succeeds(second.wait_for_task_async(report[0], answers)));
+  ASSERT_TRUE(succeeds(second.call_tool("open_oven")));
+  EXPECT_EQ(answers.take()->data(), "baked");
+  EXPECT_EQ(second.wait_for_task(report[0])->data(), "baked");
 }

@@ -20,7 +20,7 @@ constexpr auto patience = 60s;
 inline const std::string board = "board://sprint", logo = "board://logo";
 inline const std::string fresh_board = "[ ] design\n[ ] build\n[ ] ship";
 inline const Strings sprint_server = {SERVERS "/rust"}, older_server = {SERVERS "/typescript-1.32"};
-inline const Strings mirror_server = {MIRROR};
+inline const Strings mirror_server = {MIRROR}, task_server = {SERVERS "/typescript-tasks"};
 
 template <class T> testing::AssertionResult succeeds(const mcp::Expected<T> &outcome) {
   return outcome ? testing::AssertionSuccess() : testing::AssertionFailure() << outcome.error().what();

@@ -74,6 +74,24 @@ TEST_F(Watch, polls_a_server_that_cannot_push_unless_told_not_to) {
   EXPECT_EQ(synced_watch(older, options).polled()->uris, Strings{});
 }
 
+TEST(Collection, follows_resources_as_they_come_and_go) {
+  const auto client = open_mirror();
+  ASSERT_TRUE(succeeds(client.call_tool("put", R"({"uri":"cpp://first","size":1})")));
+  auto options = fetching();
+  options.prefixes = {"cpp://"};
+  options.skip_unchanged = true;
+  const auto watch = client.watch({}, options).value();
+  EXPECT_EQ(next_contents(watch), "x");
+  next_of(watch, EventKind::synced);
+  const auto counts = watch.counts().value();
+  EXPECT_EQ(std::tuple(counts.items, counts.pending, counts.failing), std::tuple(1u, 0u, 0u));
+
+  ASSERT_TRUE(succeeds(client.call_tool("put", R"({"uri":"cpp://second","size":2})")));
+  EXPECT_EQ(next_contents(watch), "xx");
+  ASSERT_TRUE(succeeds(client.call_tool("drop", R"({"uri":"cpp://first"})")));
+  EXPECT_EQ(next_of(watch, EventKind::resource_removed).uri(), "cpp://first");
+}
+
 struct Pump : Sprint {
   mcp::Client pumped = open({mcp::Callbacks::pump});
 
@@ -109,6 +127,40 @@ TEST_F(Pump, a_poll_runs_no_more_than_it_is_allowed_and_the_destructor_runs_the_
     }
   }
   EXPECT_EQ(ending.value().code(), Errc::cancelled);
+}
+
+TEST_F(Pump, a_budget_that_is_spent_still_runs_one_callback) {
+  EXPECT_FALSE(pumped.poll_within(1h).value());
+  int answers = 0;
+  const auto count = [&](auto) { ++answers; };
+  const mcp::Cancel fired;
+  fired.fire();
+  for (int call = 0; call < 3; ++call) ASSERT_TRUE(succeeds(pumped.list_tools_async(count, {{}, false, &fired})));
+
+  EXPECT_TRUE(pumped.poll_within(0us).value());
+  EXPECT_EQ(answers, 1);
+  EXPECT_TRUE(pumped.poll_within(1h).value());
+  EXPECT_EQ(answers, 3);
+}
+
+TEST_F(Pump, a_large_result_outlives_its_event_and_its_client_without_a_copy) {
+  std::optional<mcp::Result> kept;
+  const char *delivered = nullptr;
+  {
+    const auto mirror = open_mirror({mcp::Callbacks::pump});
+    ASSERT_TRUE(succeeds(mirror.call_tool("put", R"({"uri":"large://cpp","size":20000000})")));
+    const auto watch = mirror.watch({{"large://cpp"}}, fetching()).value();
+    const auto keep = [&](const mcp::Event &event) {
+      if (!event.result()) return;
+      kept = event.result();
+      delivered = event.result()->data().data();
+    };
+    ASSERT_TRUE(succeeds(watch.for_each_async(keep, [](Ending) {})));
+    while (!kept) ASSERT_TRUE(mirror.poll(patience, 1).value());
+  }
+  EXPECT_EQ(static_cast<const void *>(kept->data().data()), delivered);
+  EXPECT_EQ(kept->data().size(), 20'000'000u);
+  EXPECT_EQ(kept->data().find_first_not_of('x'), std::string_view::npos);
 }
 
 TEST_F(Pump, polling_a_client_without_one_is_an_error) { EXPECT_TRUE(fails(client.poll(), Errc::invalid)); }

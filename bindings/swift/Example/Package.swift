@@ -4,6 +4,6 @@ import PackageDescription
 let package = Package(
     name: "Example",
     platforms: [.macOS(.v15)],
-    dependencies: [.package(name: "MCPListen", path: "..")],
-    targets: [.executableTarget(name: "Example", dependencies: ["MCPListen"])]
+    dependencies: [.package(name: "mcp-listen", path: "../../..")],
+    targets: [.executableTarget(name: "Example", dependencies: [.product(name: "MCPListen", package: "mcp-listen")])]
 )

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Usage: with-servers.sh OLDER_SERVER MIRROR_SERVER COMMAND...
-# Runs COMMAND with the URLs of both servers. They start here because Swift may run in a chroot that has no Python.
+# Usage: with-servers.sh OLDER_SERVER MIRROR_SERVER TASK_SERVER COMMAND...
+# Runs COMMAND with the URLs of the servers. They start here because Swift may run in a chroot that has no Python.
 set -euo pipefail
 servers=()
 trap 'kill "${servers[@]}"' EXIT
@@ -13,4 +13,5 @@ serve() {
 }
 serve OLDER_URL "$1"
 serve MIRROR_URL "$2"
-"${@:3}"
+serve TASKS_URL "$3"
+"${@:4}"

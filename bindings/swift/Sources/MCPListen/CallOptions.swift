@@ -6,6 +6,9 @@ public struct CallOptions: Sendable {
     public var bypassesCache: Bool
     /// Gets the server's progress reports, on a thread of the library's.
     public var onProgress: (@Sendable (CallProgress) -> Void)?
+    /// Lets the server make a task of a tool call, and runs as `onProgress` does. Once it has run, only cancelling the
+    /// calling task cancels the server's: after a timeout or a close, `Client.waitForTask` takes it up again.
+    public var onTask: (@Sendable (TaskStatus) -> Void)?
 
     public init(
         timeout: Duration? = .seconds(60), bypassesCache: Bool = false,
@@ -19,5 +22,14 @@ public struct CallOptions: Sendable {
 public struct CallProgress: Sendable, Hashable {
     public let done: Double
     public let total: Double?
+    public let message: String?
+}
+
+/// The state of a call that the server has made a task of.
+public struct TaskStatus: Sendable, Hashable {
+    /// It may give access to the result, so keep it like a secret.
+    public let id: String
+    /// "working", "input_required", "completed", "failed" or "cancelled".
+    public let status: String
     public let message: String?
 }

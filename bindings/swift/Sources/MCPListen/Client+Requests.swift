@@ -1,10 +1,9 @@
 import CMCPListen
-import Foundation
 
 // Cancelling the task that awaits a request cancels it on the wire too.
 extension Client {
     public func readResource(_ uri: String, options: CallOptions = .init()) async throws -> Response {
-        try await Call.run(options) { mcp_read_resource_cb(handle, try $0.text(uri), $1, Call.onResult, $2, $3) }
+        try await run(options) { mcp_read_resource_cb(handle, try $0.text(uri), $1, Call.onResult, $2, $3) }
     }
 
     /// If the tool runs and fails, the response says so in `isError`.
@@ -19,6 +18,12 @@ extension Client {
         _ name: String, arguments: some Encodable, options: CallOptions = .init()
     ) async throws -> Response {
         try await callTool(name, argumentsJSON: json(arguments), options: options)
+    }
+
+    /// Follows a task whose id `CallOptions.onTask` has given, over HTTP perhaps in another process, to the response
+    /// that `callTool` would have had.
+    public func waitForTask(_ id: String, options: CallOptions = .init()) async throws -> Response {
+        try await run(options) { mcp_task_wait_cb(handle, try $0.text(id), $1, Call.onResult, $2, $3) }
     }
 
     public func getPrompt(
@@ -64,16 +69,12 @@ extension Client {
     ) -> Int32
 
     private func send(_ request: BareRequest, _ options: CallOptions) async throws -> Response {
-        try await Call.run(options) { request(handle, $1, Call.onResult, $2, $3) }
+        try await run(options) { request(handle, $1, Call.onResult, $2, $3) }
     }
 
     private func send(
         _ request: NamedRequest, _ name: String, _ json: String?, _ options: CallOptions
     ) async throws -> Response {
-        try await Call.run(options) { try request(handle, $0.text(name), $0.text(json), $1, Call.onResult, $2, $3) }
-    }
-
-    private func json(_ value: some Encodable) throws -> String {
-        String(decoding: try JSONEncoder().encode(value), as: UTF8.self)
+        try await run(options) { try request(handle, $0.text(name), $0.text(json), $1, Call.onResult, $2, $3) }
     }
 }

@@ -7,6 +7,8 @@ public enum Event: Sendable {
     case resourcesChanged(Change)
     /// The resource may lie under one that was asked for.
     case resourceUpdated(uri: String, Change)
+    /// A resource under a watch's `prefixes` has left the list, or is gone.
+    case resourceRemoved(uri: String)
     /// A watch is connected, and has reported every item since.
     case synced
     /// A watch may miss changes until the next `synced`.
@@ -19,6 +21,7 @@ public enum Event: Sendable {
         case number(MCP_EVENT_PROMPTS_LIST_CHANGED): self = .promptsChanged(Change(event))
         case number(MCP_EVENT_RESOURCES_LIST_CHANGED): self = .resourcesChanged(Change(event))
         case number(MCP_EVENT_RESOURCE_UPDATED): self = .resourceUpdated(uri: String(cString: event.uri), Change(event))
+        case number(MCP_EVENT_RESOURCE_REMOVED): self = .resourceRemoved(uri: String(cString: event.uri))
         case number(MCP_EVENT_SYNCED): self = .synced
         case number(MCP_EVENT_OFFLINE): self = .offline(MCPError(event.error.pointee))
         default: return nil

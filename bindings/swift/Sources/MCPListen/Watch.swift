@@ -15,6 +15,16 @@ public struct Watch: AsyncSequence, Sendable {
         get throws { try Filter { mcp_watch_polled(subscription.handle, $0, $1) } }
     }
 
+    /// For a loading bar: how many items it follows, how many have a resync event still to be taken, and how many failed
+    /// in their last read. A collection's resources count once its list has come, so wait for `synced`, not for zero.
+    public var counts: (items: Int, pending: Int, failing: Int) {
+        get throws {
+            var (items, pending, failing) = (0, 0, 0)
+            try checkBare { mcp_watch_counts(subscription.handle, &items, &pending, &failing, $0) }
+            return (items, pending, failing)
+        }
+    }
+
     /// Watches more items. Each gets its resync event.
     public func add(_ items: Filter) throws {
         try check { mcp_watch_add(subscription.handle, try items.native(in: $0), $1) }

@@ -53,6 +53,18 @@ extension Binding {
             #expect(try await Client(configFile: file.path, server: "board").readResource(sprint).text == freshBoard)
         }
 
+        @Test func aConfigFilesFolderAndInputsAreFilledIn() async throws {
+            let file = URL.temporaryDirectory.appending(path: "\(UUID()).json")
+            let entry = #"{"command": "/bin/sh", "args": ["-c", "echo $0 >&2", "${input:who} in ${workspaceFolder}"]}"#
+            try Data(#"{"servers": {"echo": \#(entry)}}"#.utf8).write(to: file)
+            defer { try? FileManager.default.removeItem(at: file) }
+            #expect(try Client.entries(inConfigFile: file.path, workspaceFolder: "/usr").map(\.kind) == ["stdio"])
+            var options = ClientOptions()
+            (options.workspaceFolder, options.configInputs) = ("/usr", ["who": "Ada"])
+            let client = try Client(configFile: file.path, options: options)
+            #expect(try await fails(.unreachable) { try await client.listTools() }.message.contains("Ada in /usr"))
+        }
+
         @Test(arguments: [(true, false), (true, true), (false, false)])
         func theCacheCanBeBypassedOrTurnedOff(usesCache: Bool, bypassesCache: Bool) async throws {
             let client = try Servers.mirror { $0.usesCache = usesCache }
@@ -95,7 +107,20 @@ extension Binding {
             #expect(asked.all == ["elicitation/create true"])
         }
 
-        @Test func closingTheClientCancelsAHandlerAtWork() async throws {
+        @TaskLocal static var user = "nobody"
+
+        @Test func eachHandlerHasTheTaskLocalValuesOfItsOwnCall() async throws {
+            let client = try Servers.mirror {
+                $0.onInput = { _, _ in #"{"action": "accept", "content": {"name": "\#(Self.user)"}}"# }
+            }
+            let calls = ["Ada", "Grace"].map { user in
+                Self.$user.withValue(user) { Task { try await client.callTool("greet").text } }
+            }
+            #expect(try await [calls[0].value, calls[1].value] == ["hello Ada", "hello Grace"])
+        }
+
+        @Test(arguments: [false, true]) func aHandlerAtWorkIsCancelledWithItsCallOrItsClient(closes: Bool) async throws
+        {
             let notes = Notes()
             let client = try Servers.mirror {
                 $0.onInput = { _, _ in
@@ -107,9 +132,15 @@ extension Binding {
             }
             let call = Task { try await client.callTool("greet") }
             try await notes.wait(for: "asked")
-            client.close()
-            try await fails(.cancelled) { try await call.value }
+            if closes {
+                client.close()
+                try await fails(.cancelled) { try await call.value }
+            } else {
+                call.cancel()
+                await #expect(throws: CancellationError.self) { try await call.value }
+            }
             try await notes.wait(for: "gave up")
+            client.close()
         }
     }
 }

@@ -25,6 +25,40 @@ extension Binding {
             #expect(logo.mimeType == "image/png" && logo.text == nil)
         }
 
+        @Test func fieldsTellOfToolsStructuredResultsAndLinks() async throws {
+            let client = try Servers.mirror()
+            let tool = try #require(try await client.listTools().first { $0.name == "double" })
+            #expect(tool.outputSchemaJSON?.contains(#""result""#) == true && tool.resourceSize == nil)
+            #expect(tool.isReadOnly && tool.isIdempotent && !tool.isDestructive && !tool.isOpenWorld)
+            #expect(try await client.callTool("double", arguments: ["number": 21]).structuredJSON == #"{"result":42}"#)
+            let link = try await client.callTool("link").items[0]
+            #expect(link.resourceSize == 12 && link.lastModified == "2025-01-12T15:00:58Z")
+        }
+
+        @Test func aTemplateIsCompletedAndExpanded() async throws {
+            let (client, template) = (try Servers.mirror(), "mirror://reads/{name}")
+            let completion = try await client.complete(
+                "name", of: .template(template), typed: "a", arguments: ["b": "c"])
+            #expect(completion.values == ["ref/resource", "name", "a", "c"])
+            #expect(completion.total == 10 && completion.hasMore)
+            #expect(try await client.complete("name", of: .prompt("any")).values.first == "ref/prompt")
+            #expect(try Client.expand(template: template, variables: ["name": "a b"]) == "mirror://reads/a%20b")
+            try await fails(.invalid) { try Client.expand(template: "{", variables: ["name": 1]) }
+        }
+
+        @Test func aTaskOutlivesItsClientAndIsTakenUpByItsID() async throws {
+            let (first, second, ids) = (try Servers.tasks(), try Servers.tasks(), Notes())
+            var options = CallOptions()
+            options.onTask = { task in
+                guard task.status == "working", task.message == "in the oven" else { return }
+                ids.add(task.id)
+                first.close()
+            }
+            try await fails(.cancelled) { try await first.callTool("bake", options: options) }
+            _ = try await second.callTool("open_oven")
+            #expect(try await second.waitForTask(ids.all[0]).text == "baked")
+        }
+
         @Test func failuresKeepTheServersCodeAndWords() async throws {
             let client = try Servers.stdio()
             let refusal = try await fails(.rejected) { try await client.getPrompt("gossip") }
@@ -44,6 +78,13 @@ extension Binding {
 
         @Test func aRequestTimesOut() async throws {
             try await fails(.timeout) { try await Servers.stdio().sleepForAnHour(options: CallOptions(timeout: .zero)) }
+        }
+
+        @Test func aShutdownClosesEveryClient() async throws {
+            let client = try Servers.stdio()
+            _ = try await client.listTools()
+            try await Client.shutdown()
+            try await fails(.cancelled) { try await client.listTools() }
         }
 
         @Test func badArgumentsAreRefused() async throws {

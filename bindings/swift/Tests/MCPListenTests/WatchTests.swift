@@ -54,6 +54,34 @@ extension Binding {
             #expect(try await watch.first { $0.subject != "offline" }?.subject == "synced")
         }
 
+        @Test func aCollectionFollowsResourcesAsTheyComeAndGo() async throws {
+            let client = try Servers.mirror()
+            try await client.put("art://first", size: 1)
+            let options = WatchOptions(fetches: true, skipsUnchanged: true, prefixes: ["art://"])
+            let watch = try client.watch(Filter(), options: options)
+            #expect(try await watch.first(about: "art://first")?.change?.fetched?.get().items[0].data.count == 1)
+            try await watch.first(about: "synced")
+            #expect(try watch.counts == (items: 1, pending: 0, failing: 0))
+
+            try await client.put("art://second", size: 2)
+            #expect(try await watch.next()?.subject == "art://second")
+            _ = try await client.callTool("drop", arguments: ["uri": "art://first"])
+            #expect(try await watch.next()?.subject == "removed art://first")
+        }
+
+        @Test func aLargeAssetIsTheLibrarysOwnMemoryAndOutlivesItsClient() async throws {
+            let client = try Servers.mirror { $0.maxCacheBytes = 1 << 30 }
+            try await client.put("large://swift", size: 20_000_000)
+            let watch = try client.watch(Filter(uris: ["large://swift"]), options: WatchOptions(fetches: true))
+            let asset = try #require(try await watch.first(about: "large://swift")?.change?.fetched?.get().items.first)
+            try await watch.first(about: "synced")
+            // Both can have one address only if neither is a copy of what the cache holds.
+            let cached = try await client.readResource("large://swift").items[0]
+            #expect(asset.withUnsafeBytes(\.baseAddress) == cached.withUnsafeBytes(\.baseAddress))
+            client.close()
+            #expect(asset.data.count == 20_000_000 && asset.data.last == UInt8(ascii: "x"))
+        }
+
         @Test func itemsComeAndGoWhileAWatchRuns() async throws {
             let client = try Servers.stdio()
             let watch = try client.watch(justTheSprint, options: WatchOptions(fetches: true))

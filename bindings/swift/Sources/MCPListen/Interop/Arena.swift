@@ -18,4 +18,10 @@ final class Arena {
         }
         return copy(string.utf8CString)
     }
+
+    func pairs<Pair: BitwiseCopyable>(
+        _ values: [String: String], _ pair: (UnsafePointer<CChar>?, UnsafePointer<CChar>?) -> Pair
+    ) throws -> UnsafePointer<Pair> {
+        copy(try values.map { pair(try text($0), try text($1)) })
+    }
 }

@@ -5,8 +5,9 @@ typealias Twin = (Arena, UnsafePointer<mcp_call_options>, UnsafeMutableRawPointe
 
 /// A request or a listen in flight. It is not generic, since a C callback cannot be.
 struct Call {
-    private let continuation: CheckedContinuation<any Sendable, any Error>
-    private let onProgress: (@Sendable (CallProgress) -> Void)?
+    let continuation: CheckedContinuation<any Sendable, any Error>
+    let options: CallOptions
+    let onPrompt: (@Sendable (SignInPrompt) -> Void)?
 
     /// Finishes a call with a `Response`.
     static let onResult: mcp_result_fn = { user, _, result, error in
@@ -18,38 +19,36 @@ struct Call {
         UserData<Call>.takeBack(user).finish(error) { sub!.pointee }
     }
 
+    /// Finishes a call with `Void`.
+    static let onDone: mcp_done_fn = { user, _, error in UserData<Call>.takeBack(user).finish(error) { () } }
+
+    static let forwardPrompt: mcp_sign_in_fn = { user, url, userCode in
+        UserData<Call>.borrow(user).onPrompt?(SignInPrompt(url: String(cString: url!), userCode: string(userCode)))
+    }
+
     private static let forwardProgress: mcp_progress_fn = { user, done, total, message in
-        UserData<Call>.borrow(user).onProgress?(
+        UserData<Call>.borrow(user).options.onProgress?(
             CallProgress(done: done, total: total.unlessZero, message: string(message)))
     }
 
-    static func run<Value: Sendable>(_ options: CallOptions, _ twin: Twin) async throws -> Value {
-        try Task.checkCancellation()
-        let cancel = mcp_cancel_new()
-        defer { mcp_cancel_free(cancel) }
-        do {
-            return try await withTaskCancellationHandler {
-                try await withCheckedThrowingContinuation {
-                    Call(continuation: $0, onProgress: options.onProgress).start(twin, options, cancel)
-                }
-            } onCancel: {
-                mcp_cancel_fire(cancel)
-            } as! Value
-        } catch MCPError.Kind.cancelled where Task.isCancelled {
-            throw CancellationError()
-        }
+    private static let forwardTask: mcp_task_fn = { user, id, status, message in
+        UserData<Call>.borrow(user).options.onTask?(
+            TaskStatus(id: String(cString: id!), status: String(cString: status!), message: string(message)))
     }
 
-    private func start(_ twin: Twin, _ options: CallOptions, _ cancel: mcp_cancel) {
+    func start(_ twin: Twin, _ cancel: mcp_cancel) {
         do {
             try UserData.lend(self) { arena, user, error in
                 var native = mcp_call_options()
                 native.size = MemoryLayout<mcp_call_options>.size
                 native.timeout_ms = options.timeout.map(milliseconds) ?? MCP_FOREVER
                 native.bypass_cache = options.bypassesCache
-                native.on_progress = onProgress == nil ? nil : Self.forwardProgress
+                native.on_progress = options.onProgress == nil ? nil : Self.forwardProgress
                 native.progress_user = user
+                native.on_task = options.onTask == nil ? nil : Self.forwardTask
+                native.task_user = user
                 native.cancel = cancel
+                native.tag = cancel.id
                 return try twin(arena, &native, user, error)
             }
         } catch {

@@ -1,5 +1,6 @@
 // How C's values are read and written.
 import CMCPListen
+import Foundation
 
 typealias ErrorOut = UnsafeMutablePointer<UnsafeMutablePointer<mcp_error>?>
 
@@ -21,6 +22,11 @@ func number(_ constant: some RawRepresentable<some BinaryInteger>) -> Int32 { In
 
 func string(_ pointer: UnsafePointer<CChar>?) -> String? { pointer.map(String.init(cString:)) }
 
+/// A count that the server may leave out, which C says with -1.
+func stated(_ count: Int64) -> Int? { count < 0 ? nil : Int(clamping: count) }
+
+func json(_ value: some Encodable) throws -> String { String(decoding: try JSONEncoder().encode(value), as: UTF8.self) }
+
 /// In an option, zero asks for the default, so a time that was given is at least 1 ms.
 func milliseconds(_ time: Duration?) -> Int32 {
     guard let time else { return 0 }
@@ -28,10 +34,10 @@ func milliseconds(_ time: Duration?) -> Int32 {
 }
 
 /// In an option, zero asks for the default, and the C type has no sign.
-func limit(_ value: Int?) throws -> Int {
+func limit<Native: BinaryInteger>(_ value: Int?) throws -> Native {
     guard let value else { return 0 }
     guard value > 0 else { throw MCPError(invalid: "a limit must be positive, and \(value) is not") }
-    return value
+    return Native(value)
 }
 
 extension Numeric {

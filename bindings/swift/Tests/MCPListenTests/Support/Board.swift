@@ -12,7 +12,17 @@ private struct Touch: Encodable {
     let distinct: Bool
 }
 
+private struct Put: Encodable {
+    let uri: String
+    let size: Int
+}
+
 extension Client {
+    /// Has the mirror list a blob.
+    func put(_ uri: String, size: Int) async throws {
+        _ = try await callTool("put", arguments: Put(uri: uri, size: size))
+    }
+
     func complete(_ task: String) async throws {
         _ = try await callTool("complete_task", arguments: ["board": "sprint", "task": task])
     }
@@ -31,6 +41,7 @@ extension Event {
     var subject: String {
         switch self {
         case .resourceUpdated(let uri, _): uri
+        case .resourceRemoved(let uri): "removed \(uri)"
         case .toolsChanged: "tools"
         case .promptsChanged: "prompts"
         case .resourcesChanged: "resources"

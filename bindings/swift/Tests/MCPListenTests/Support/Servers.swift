@@ -9,6 +9,8 @@ enum Servers {
 
     static func older() throws -> Client { try Client(url: setting("OLDER_URL")) }
 
+    static func tasks() throws -> Client { try Client(url: setting("TASKS_URL")) }
+
     static func mirror(_ configure: (inout ClientOptions) -> Void = { _ in }) throws -> Client {
         var options = ClientOptions()
         configure(&options)
