@@ -15,7 +15,15 @@ from mcp.server.mcpserver import Context, MCPServer
 from mcp.server.mcpserver.resources import BinaryResource
 from starlette.responses import Response
 
-server = MCPServer("mirror", log_level="WARNING", cache_hints={"resources/read": CacheHint(ttl_ms=3_600_000)})
+
+class Mirror(MCPServer):
+    async def list_resources(self):
+        """MCPServer lists no sizes."""
+        return [each.model_copy(update={"size": sizes.get(each.uri)}) for each in await super().list_resources()]
+
+
+sizes = {}
+server = Mirror("mirror", log_level="WARNING", cache_hints={"resources/read": CacheHint(ttl_ms=3_600_000)})
 reads = itertools.count()
 
 REFUSALS = {
@@ -90,6 +98,7 @@ async def complete(reference, argument, context):
 @server.tool()
 async def put(uri: str, size: int, context: Context):
     """Lists a blob of that many bytes, each an x."""
+    sizes[uri] = size
     server.add_resource(BinaryResource(uri=uri, name=uri, data=b"x" * size))
     await context.notify_resources_changed()
 

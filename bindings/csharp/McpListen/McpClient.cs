@@ -109,7 +109,7 @@ namespace McpListen
         {
             using var arena = new Arena();
             var items = filter.ToNative(arena);
-            var native = (options ?? new WatchOptions()).ToNative();
+            var native = (options ?? new WatchOptions()).ToNative(arena);
             mcp_sub watch;
             mcp_error* error;
             Check(mcp_watch(handle, &items, &native, &watch, &error), ref error);

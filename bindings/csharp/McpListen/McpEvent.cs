@@ -18,6 +18,8 @@ namespace McpListen
         Synced = mcp_event_kind.MCP_EVENT_SYNCED,
         /// <summary>A watch may miss changes until the next <see cref="Synced"/>.</summary>
         Offline = mcp_event_kind.MCP_EVENT_OFFLINE,
+        /// <summary>A resource under a watch's <see cref="WatchOptions.Prefixes"/> has gone.</summary>
+        ResourceRemoved = mcp_event_kind.MCP_EVENT_RESOURCE_REMOVED,
     }
 
     /// <summary>A change on the server, or in a watch's connection.</summary>
@@ -34,7 +36,7 @@ namespace McpListen
 
         /// <summary>What happened.</summary>
         public EventKind Kind { get; }
-        /// <summary>The resource that was updated, which may lie under one that was asked for.</summary>
+        /// <summary>The resource that was updated or removed. It may lie under one that was asked for.</summary>
         public string? Uri { get; }
         /// <summary>From a watch: this item, and anything under it, may have changed unseen.</summary>
         public bool IsResync { get; }

@@ -19,6 +19,21 @@ namespace McpListen
         /// <summary>The items that are polled right now, because the server does not push them.</summary>
         public Filter Polled => Filter.Of(Handle, mcp_watch_polled);
 
+        /// <summary>
+        /// For a loading bar: the items that are followed, those whose resync event is still to be taken, and those
+        /// whose last read failed. A collection counts once it is listed, so wait for <see cref="EventKind.Synced"/>.
+        /// </summary>
+        public (int Items, int Pending, int Failing) Counts
+        {
+            get
+            {
+                nuint items, pending, failing;
+                mcp_error* error;
+                Check(mcp_watch_counts(Handle, &items, &pending, &failing, &error), ref error);
+                return ((int)items, (int)pending, (int)failing);
+            }
+        }
+
         /// <summary>Watches more items. Each gets its resync event.</summary>
         public void Add(Filter items) => Apply(mcp_watch_add, items);
 

@@ -53,6 +53,25 @@ internal static class WatchTests
         Equal(EventKind.Synced, (await watch.First(change => change.Kind != EventKind.Offline)).Kind);
     }
 
+    public static async Task ACollectionIsFollowedAsResourcesComeAndGo()
+    {
+        using var client = McpClient.Stdio([Servers.Mirror]);
+        Task Put(string uri, int size) => client.CallToolAsync("put", $$"""{"uri": "{{uri}}", "size": {{size}}}""");
+        await Task.WhenAll(Put("assets://old", 1), Put("other://unwanted", 1));
+        using var watch = client.Watch(
+            new Filter(), new WatchOptions { Prefixes = { "assets://" }, Fetch = true, MaxFetchBytes = 100 });
+        Equal("assets://old", (await watch.First(EventKind.ResourceUpdated)).Uri);
+        await watch.First(EventKind.Synced);
+        Equal((1, 0, 0), watch.Counts);
+
+        await Put("assets://new", 3);
+        Equal(3, (await watch.First(change => change.Uri == "assets://new")).Result!.Items.Single().Size);
+        await Put("assets://large", 101);
+        Equal(ErrorKind.Limit, (await watch.First(change => change.Uri == "assets://large")).Error!.Kind);
+        await client.CallToolAsync("drop", """{"uri": "assets://old"}""");
+        Equal("assets://old", (await watch.First(EventKind.ResourceRemoved)).Uri);
+    }
+
     public static async Task ItemsComeAndGoWhileAWatchRuns()
     {
         using var client = Servers.Stdio();
