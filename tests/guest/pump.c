@@ -110,7 +110,8 @@ PUMP_TEST(a_poll_runs_only_what_was_due_on_entry) {
 
 static void make_due(int events) {
   touch(heard.client, events);
-  CHECK_OK(read_board(heard.client)); /* A round trip, in which the events arrive. */
+  /* The server sends a subscription's events one by one, taking turns with its responses. */
+  for (int i = 0; i < 2 * events; i++) CHECK_OK(read_board(heard.client));
 }
 
 static bool take_ten_milliseconds(listener *self) {
