@@ -10,23 +10,29 @@ import time
 
 import pytest
 
-from support.abi import NULL, McpError, Status, c_text, call, lib
+from support.abi import NULL, McpError, Status, c_text, call, ffi, lib
 from support.footprint import soft_limit
-from support.library import Cancel, Client, callback
+from support.library import Cancel, Client
 from support.servers import BOARD, HttpServer
 from support.steps import OLDER, READ, assert_live_and_empty, catch_up, synced_watch
 from support.waiting import PATIENCE_S, wait_until
 
 CALL = "tools/call"
+QUEUES = []
+
+
+@ffi.callback("mcp_result_fn")
+def note_status(user, status, *_):
+    QUEUES[int(ffi.cast("size_t", user))].put(status)
 
 
 def start_reads(client, count):
     """Gives a queue of the statuses, with less work for each than `client.start.read` has."""
-    statuses = queue.SimpleQueue()
-    done, uri = callback("mcp_result_fn", lambda status, *_: statuses.put(status)), c_text(BOARD)
+    user, uri = ffi.cast("void *", len(QUEUES)), c_text(BOARD)
+    QUEUES.append(queue.SimpleQueue())
     for _ in range(count):
-        call(lib.mcp_read_resource_cb, client.handle, uri, NULL, done, NULL)
-    return statuses
+        call(lib.mcp_read_resource_cb, client.handle, uri, NULL, note_status, user)
+    return QUEUES[-1]
 
 
 def tally(statuses, count):

@@ -2,7 +2,8 @@
 
 import pytest
 
-from support.abi import Status, lib
+from mcp_listen import Ref
+from support.abi import Status
 from support.deployments import against, over_both
 from support.library import expand_template, fails
 
@@ -14,21 +15,21 @@ def test_a_tool_has_its_output_schema_hints_and_structured_result(real):
     client = real.client()
     tools = {tool.name: tool for tool in client.list_tools().items}
     assert set(tools["fare"].output_schema["required"]) == {"city", "euros"}
-    assert tools["fare"].hints == {"read_only", "idempotent"}
-    assert tools["book"].hints == {"destructive", "open_world"}
+    assert hints(tools["fare"]) == {"read_only", "idempotent"}
+    assert hints(tools["book"]) == {"destructive", "open_world"}
     assert client.call_tool("fare", {"city": "京都"}).structured == {"city": "京都", "euros": 120}
 
     (index,) = client.list_resources().items
-    assert (index.last_modified, index.resource_size, index.hints) == ("2026-01-12T15:00:58Z", -1, set())
+    assert (index.last_modified, index.resource_size, hints(index)) == ("2026-01-12T15:00:58Z", -1, set())
 
 
 @against(*over_both("travel"))
 def test_a_template_is_completed_expanded_and_read(real):
     client = real.client()
     (template,) = client.list_resource_templates().items
-    cities = client.complete(lib.MCP_REF_TEMPLATE, template.uri, "city", "Ky", {"country": "Japan"})
+    cities = client.complete(Ref.TEMPLATE, template.uri, "city", "Ky", {"country": "Japan"})
     assert (cities.items[0].text, len(cities.items), cities.has_more) == ("Ky0 in Japan", 100, True)
-    assert client.start.complete(lib.MCP_REF_PROMPT, "plan", "city", None).result().items[0].text == "0 in ref/prompt"
+    assert client.start.complete(Ref.PROMPT, "plan", "city", None).result().items[0].text == "0 in ref/prompt"
     uri = expand_template(template.uri, {"country": "Portugal", "city": "São Brás"})
     assert client.read(uri).text == "São Brás is in Portugal"
 
@@ -43,8 +44,12 @@ def test_a_template_is_completed_expanded_and_read(real):
 )
 def test_a_completion_tells_of_the_values_that_it_leaves_out(http_server, completion, expected):
     http_server.answers("completion/complete", {"completion": completion})
-    result = http_server.client().complete(lib.MCP_REF_PROMPT, "p", "a", "")
+    result = http_server.client().complete(Ref.PROMPT, "p", "a", "")
     assert (len(result.items), result.total, result.has_more) == expected
+
+
+def hints(item):
+    return {name for name in ("read_only", "destructive", "idempotent", "open_world") if getattr(item, name)}
 
 
 def test_a_completions_bad_arguments_are_named(http_server):
@@ -53,7 +58,7 @@ def test_a_completions_bad_arguments_are_named(http_server):
         with fails(Status.INVALID, word):
             client.complete(*arguments)
     with fails(Status.INVALID, "arguments_json"):
-        client.complete(lib.MCP_REF_PROMPT, "p", "a", "", "[]")
+        client.complete(Ref.PROMPT, "p", "a", "", "[]")
 
 
 def test_a_hint_that_makes_no_sense_counts_as_absent(http_server):
@@ -63,7 +68,7 @@ def test_a_hint_that_makes_no_sense_counts_as_absent(http_server):
     client = http_server.client()
     sizes = [(item.resource_size, item.last_modified) for item in client.list_resources().items]
     assert sizes == [(0, None), (2000, None), (-1, None), (-1, None)]
-    assert client.list_tools().items[0].hints == {"destructive", "open_world"}
+    assert hints(client.list_tools().items[0]) == {"destructive", "open_world"}
 
 
 @pytest.mark.parametrize(

@@ -55,8 +55,8 @@ def test_a_real_older_server_gets_the_users_refusal(real):
     [
         ({}, {}),
         ({"on_input": agree}, {"elicitation": {}}),
-        ({"on_input": agree, "capabilities_json": {"roots": {}}}, {"roots": {}}),
-        ({"capabilities_json": {"extensions": {"com.example/ui": {}}}}, {"extensions": {"com.example/ui": {}}}),
+        ({"on_input": agree, "capabilities": {"roots": {}}}, {"roots": {}}),
+        ({"capabilities": {"extensions": {"com.example/ui": {}}}}, {"extensions": {"com.example/ui": {}}}),
     ],
     ids=["no callback", "a callback", "a callback for roots", "an extension without a callback"],
 )

@@ -2,8 +2,8 @@
 
 import pytest
 
-from support.abi import NULL, Arena, Status, c_text, call, call_for, ffi, lib, text_of
-from support.library import Cancel, Client, c_filter, fails
+from support.abi import NULL, Status, c_text, call, call_for, ffi, lib, text_of
+from support.library import Client, fails
 from support.steps import BOARD
 
 NOT_UTF8 = b"caf\xe9"
@@ -12,6 +12,9 @@ HANDLE_TYPES = [ffi.typeof(name) for name in ("mcp_client", "mcp_sub", "mcp_repl
 FUNCTIONS = {name: getattr(lib, name) for name in dir(lib) if name.startswith("mcp_")}
 FALLIBLE = {name: f for name, f in FUNCTIONS.items() if ffi.typeof(f).args[-1:] == (ffi.typeof("mcp_error **"),)}
 ON_A_HANDLE = [name for name, function in FALLIBLE.items() if ffi.typeof(function).args[0] in HANDLE_TYPES]
+BOARD_TEXT = c_text(BOARD)
+ONLY_THE_BOARD = ffi.new("char *[]", [BOARD_TEXT])
+BOARD_AND_NULL = ffi.new("char *[]", [BOARD_TEXT, NULL])
 
 
 @pytest.fixture
@@ -23,21 +26,37 @@ def zero(c_type):
     return ffi.new(ffi.getctype(c_type, "*"))[0]
 
 
-def plausible(c_type, arena):
+def c_filter(uris):
+    return ffi.new("mcp_filter *", {"uris": uris, "uri_count": len(uris)})
+
+
+def options(c_type, **fields):
+    return ffi.new(f"{c_type} *", {"size": ffi.sizeof(c_type), **fields})
+
+
+def call_ship(client, **fields):
+    result = call_for(lib.mcp_call_tool, client.handle, c_text("ship"), NULL, options("mcp_call_options", **fields))
+    lib.mcp_result_free(result)
+
+
+def open_http(server, **fields):
+    call_for(lib.mcp_client_open_http, c_text(server.url), options("mcp_client_options", **fields))
+
+
+def plausible(c_type):
     """An argument that is not itself a mistake."""
     if c_type is ffi.typeof("char *"):
-        return arena.text("{}")
+        return c_text("{}")
     if c_type is ffi.typeof("mcp_filter *"):
-        return c_filter(arena, [BOARD])
+        return c_filter(ONLY_THE_BOARD)
     if c_type.kind == "function":
-        return arena.keep(ffi.callback(c_type, lambda *_: pytest.fail("a call that failed calls nothing back")))
+        return ffi.callback(c_type, lambda *_: pytest.fail("a call that failed calls nothing back"))
     is_out = c_type.kind == "pointer" and (c_type.item.kind == "pointer" or c_type.item in HANDLE_TYPES)
-    return arena.keep(ffi.new(c_type)) if is_out else zero(c_type)
+    return ffi.new(c_type) if is_out else zero(c_type)
 
 
 def call_on(handle, name):
-    arena = Arena()
-    call(FALLIBLE[name], handle, *(plausible(c_type, arena) for c_type in ffi.typeof(FALLIBLE[name]).args[1:-1]))
+    call(FALLIBLE[name], handle, *map(plausible, ffi.typeof(FALLIBLE[name]).args[1:-1]))
 
 
 @pytest.mark.parametrize("name", FALLIBLE)
@@ -98,8 +117,11 @@ MISTAKEN_CALLS = {
     "no URI": (lambda client: client.read(None), "uri"),
     "no tool name": (lambda client: client.call_tool(None), "name"),
     "no method": (lambda client: client.request(None), "method"),
-    "no URI in the filter": (lambda client: client.listen(BOARD, None), "uris"),
-    "no URI to watch": (lambda client: client.watch(None), "uris"),
+    "no URI in the filter": (
+        lambda client: call_for(lib.mcp_listen, client.handle, c_filter(BOARD_AND_NULL), NULL),
+        "uris",
+    ),
+    "no URI to watch": (lambda client: call_for(lib.mcp_watch, client.handle, c_filter(BOARD_AND_NULL), NULL), "uris"),
     "no out": (lambda client: call(lib.mcp_list_tools, client.handle, NULL, NULL), "out"),
     "no callback": (lambda client: call(lib.mcp_list_tools_cb, client.handle, NULL, NULL, NULL), "callback"),
     "no filter": (lambda client: call_for(lib.mcp_listen, client.handle, NULL, NULL), "filter"),
@@ -117,8 +139,13 @@ MISTAKEN_CALLS = {
     "a negative timeout": (lambda client: client.read(BOARD, timeout_ms=-2), "timeout"),
     "a negative wait": (lambda client: client.watch().poll(-2), "timeout"),
     "a negative interval": (lambda client: client.watch(BOARD, poll_interval_ms=-5), "poll_interval_ms"),
-    "call options of size 0": (lambda client: client.read(BOARD, size=0), "size"),
-    "watch options of size 0": (lambda client: client.watch(BOARD, size=0), "size"),
+    "call options of size 0": (lambda client: call_ship(client, size=0), "size"),
+    "watch options of size 0": (
+        lambda client: call_for(
+            lib.mcp_watch, client.handle, c_filter(ONLY_THE_BOARD), options("mcp_watch_options", size=0)
+        ),
+        "size",
+    ),
 }
 
 
@@ -140,12 +167,12 @@ MISTAKEN_OPENS = {
     "a line break in a header": (lambda server: server.client(headers={"X-Team": "a\r\nX-Admin: 1"}), "X-Team"),
     "a bracket in a header's name": (lambda server: server.client(headers={"X(Team": "a"}), "X(Team"),
     "a header with no value": (lambda server: server.client(headers={"X-Team": None}), "header"),
-    "a count but no headers": (lambda server: server.client(header_count=1), "headers"),
+    "a count but no headers": (lambda server: open_http(server, header_count=1), "headers"),
     "an = in a variable's name": (lambda server: Client.stdio(server.command, env={"TEAM=blue": ""}), "TEAM"),
     "callbacks out of range": (lambda server: server.client(callbacks=3), "callbacks"),
     "a log level out of range": (lambda server: server.client(log_level=-1), "log_level"),
     "an unknown revision": (lambda server: server.client(revision="2019-01-01"), "2019-01-01"),
-    "options of size 0": (lambda server: server.client(size=0), "size"),
+    "options of size 0": (lambda server: open_http(server, size=0), "size"),
 }
 
 
@@ -156,19 +183,17 @@ def test_a_mistaken_open_names_its_cause(server, mistake, cause):
 
 
 def test_a_token_that_was_freed_cancels_and_a_made_up_one_is_invalid(client):
-    cancel = Cancel()
-    cancel.free()
+    cancel = lib.mcp_cancel_new()
+    lib.mcp_cancel_free(cancel)
     with fails(Status.CANCELLED):
-        client.list_tools(cancel=cancel)
-    cancel.handle = MADE_UP
+        call_ship(client, cancel=cancel)
     with fails(Status.INVALID, "handle"):
-        client.list_tools(cancel=cancel)
+        call_ship(client, cancel=MADE_UP)
 
 
-def test_options_of_an_older_size_are_read_only_that_far(client):
-    cancel = Cancel()
-    cancel.fire()
-    assert client.call_tool("ship", size=ffi.offsetof("mcp_call_options", "cancel"), cancel=cancel).text == "ship"
+def test_options_of_an_older_size_are_read_only_that_far(client, server):
+    call_ship(client, size=ffi.offsetof("mcp_call_options", "cancel"), cancel=MADE_UP)
+    assert len(server.seen("tools/call")) == 1
 
 
 def test_options_of_a_newer_size_work_while_their_tail_is_zero(client):

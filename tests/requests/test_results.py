@@ -132,7 +132,7 @@ def test_a_result_outlives_its_client_and_a_retained_one_its_original(client, se
     retained = lib.mcp_result_retain(result)
     lib.mcp_result_free(result)
     assert lib.mcp_shutdown(PATIENCE_MS) == Status.OK
-    assert text_of(retained.items[0].data) == "[ ] design"
+    assert text_of(retained.items[0].data) == "[ ] design", "the data is followed by a NUL"
     lib.mcp_result_free(retained)
 
 

@@ -9,13 +9,11 @@ from collections import namedtuple
 
 import pytest
 
-from support.abi import NULL, Status, call, lib
+from support.abi import McpError, Status
 from support.board import complete
 from support.deployments import OverHttp, OverStdio
 from support.footprint import heap_bytes, memory_bytes
-from support.library import callback
 from support.servers import BOARD, TASKS
-from support.values import Event
 from support.waiting import wait_until
 
 SITES = 20
@@ -36,24 +34,24 @@ class Follower:
     """Keeps one watch at a time, and the board as that watch last showed it."""
 
     def __init__(self, by_callback):
-        self._callback = by_callback and callback("mcp_event_fn", self._deliver)
+        self._by_callback = by_callback
 
     def follow(self, client):
         self._board = None
         self.watch = client.watch(BOARD, tools=True, fetch=True, min_backoff_ms=20, max_backoff_ms=500)
-        if self._callback:
-            call(lib.mcp_sub_next_cb, self.watch.handle, self._callback, NULL)
+        if self._by_callback:
+            self.watch.on_event(self._deliver)
 
     def board(self):
-        while not self._callback and (event := self.watch.poll()):
+        while not self._by_callback and (event := self.watch.poll()):
             self._note(event)
         return self._board
 
-    def _deliver(self, status, event, _error):
-        assert status in (Status.OK, Status.CANCELLED)
-        if event:
-            self._note(Event.copy(event))
-        return True
+    def _deliver(self, given):
+        if isinstance(given, McpError):
+            assert given.status == Status.CANCELLED
+        else:
+            self._note(given)
 
     def _note(self, event):
         if event.uri == BOARD and event.result:

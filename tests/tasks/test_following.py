@@ -21,7 +21,7 @@ def lacks(capabilities):
 
 def test_the_extension_is_declared_only_with_on_task_and_beside_the_hosts_own(server):
     own = {"roots": {}, "extensions": {"com.example/ui": {"a": 1}}}
-    client = server.client(capabilities_json=own)
+    client = server.client(capabilities=own)
     client.call_tool("quick")
     client.call_tool("quick", on_task=Reports())
     client.list_tools(on_task=Reports())
