@@ -13,7 +13,7 @@ from ._errors import McpError
 from ._native import FOREVER, Callbacks, EventKind, LogLevel, OAuthGrant, Ref, Status
 from ._native import lib as _lib
 from ._options import CallOptions, ClientOptions, Lists, OAuthOptions, WatchOptions
-from ._subscription import Subscription, Watch
+from ._subscription import Counts, Subscription, Watch
 from ._values import Event, Filter, Item, Result, Server
 
 __version__: str = _lib.mcp_version().decode()
@@ -24,6 +24,7 @@ __all__ = [
     "Cancel",
     "Client",
     "ClientOptions",
+    "Counts",
     "Event",
     "EventKind",
     "Filter",

@@ -97,6 +97,8 @@ class EventKind(IntEnum):
     "A watch: connected, and every item has been reported since."
     OFFLINE = 6
     "A watch: changes may go unseen until the next MCP_EVENT_SYNCED."
+    RESOURCE_REMOVED = 7
+    "A watch with `prefixes`: a resource has left the list, or a read says that it is gone."
 
 
 mcp_event_kind = c.c_int32
@@ -326,6 +328,9 @@ class mcp_watch_options(c.Structure):
         ("poll_interval_ms", c.c_int32),
         ("min_backoff_ms", c.c_int32),
         ("max_backoff_ms", c.c_int32),
+        ("prefixes", c.POINTER(c.c_char_p)),
+        ("prefix_count", c.c_size_t),
+        ("max_fetch_bytes", c.c_uint64),
     )
 
 
@@ -676,5 +681,13 @@ lib.mcp_watch_remove.restype = mcp_status
 lib.mcp_watch_remove.argtypes = [mcp_sub, c.POINTER(mcp_filter), c.POINTER(c.POINTER(mcp_error))]
 lib.mcp_watch_polled.restype = mcp_status
 lib.mcp_watch_polled.argtypes = [mcp_sub, c.POINTER(c.POINTER(mcp_filter)), c.POINTER(c.POINTER(mcp_error))]
+lib.mcp_watch_counts.restype = mcp_status
+lib.mcp_watch_counts.argtypes = [
+    mcp_sub,
+    c.POINTER(c.c_size_t),
+    c.POINTER(c.c_size_t),
+    c.POINTER(c.c_size_t),
+    c.POINTER(c.POINTER(mcp_error)),
+]
 lib.mcp_client_retry_now.restype = None
 lib.mcp_client_retry_now.argtypes = [mcp_client]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypedDict
 
 from ._arguments import Json, Text
@@ -87,8 +87,10 @@ class Lists(TypedDict, total=False):
 
 
 class WatchOptions(TypedDict, total=False):
+    prefixes: Sequence[str] | None
     fetch: bool
     skip_unchanged: bool
+    max_fetch_bytes: int
     no_polling: bool
     poll_interval_ms: int
     min_backoff_ms: int

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import ctypes
 from collections.abc import AsyncIterator, Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import _callbacks as callbacks
 from ._arguments import integer, make_filter
@@ -147,6 +147,16 @@ class Subscription:
         self.close()
 
 
+class Counts(NamedTuple):
+    """For a loading bar."""
+
+    items: int
+    pending: int
+    """Those whose resync event is still to be taken."""
+    failing: int
+    """Those whose last read failed."""
+
+
 class Watch(Subscription):
     """A subscription that reconnects, resyncs, and polls what the server does not push."""
 
@@ -159,3 +169,8 @@ class Watch(Subscription):
     def polled(self) -> Filter:
         """The items that are polled right now."""
         return take_filter(call_for(lib.mcp_watch_polled, self._handle))
+
+    def counts(self) -> Counts:
+        counts = [ctypes.c_size_t() for _ in Counts._fields]
+        call(lib.mcp_watch_counts, self._handle, *counts)
+        return Counts(*(count.value for count in counts))

@@ -113,6 +113,15 @@ def test_a_poll_does_not_copy_a_large_asset(mirror_url):
     assert peak < size / 20
 
 
+def test_a_collection_reports_what_comes_and_goes(mirror):
+    mirror.call_tool("put", {"uri": "set://a", "size": 3})
+    watch = mirror.watch(prefixes=["set://"], fetch=True)
+    [first] = iter(lambda: watch.next(PATIENCE_MS), Event(EventKind.SYNCED))
+    assert (first.uri, first.result.data, watch.counts().items) == ("set://a", b"xxx", 1)
+    mirror.call_tool("drop", {"uri": "set://a"})
+    assert Event(EventKind.RESOURCE_REMOVED, "set://a") in iter(lambda: watch.next(PATIENCE_MS), None)
+
+
 def test_no_handler_is_kept_after_its_client_is_closed():
     before = set(_callbacks._registered)
     with Client.stdio(servers.command("rust"), on_log=print) as client:

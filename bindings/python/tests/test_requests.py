@@ -37,6 +37,7 @@ def test_an_error_has_the_server_s_code_and_can_be_pickled(board):
         (lambda client: client.read_resource(BOARD, timeout_ms=2**32 + 5), OverflowError, "timeout_ms"),
         (lambda client: client.start.read_resource(BOARD, timeout_ms=0.5), TypeError, "float"),
         (lambda client: client.call_tool("a", {"b": float("nan")}), ValueError, "JSON"),
+        (lambda client: client.watch(prefixes="file:///"), TypeError, "prefixes is a list"),
         (lambda client: client.watch([BOARD]), TypeError, "not list"),
         (lambda _: Client.stdio("npx server"), TypeError, "argv is a list"),
         (lambda _: Client.stdio(["server", None, "--flag"]), TypeError, "None"),
