@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.abi import Kind, Status
+from support.abi import Kind, Status, call_for, ffi, lib
 from support.library import fails
 from support.steps import HASTY, LISTEN, NOTES, READ, catch_up, numbered, synced_watch
 from support.values import OFFLINE, RESOURCES_CHANGED, SYNCED, items, removed, resynced, updated
@@ -208,8 +208,11 @@ def test_after_a_restart_the_resources_with_a_new_date_are_read_first(http_serve
 
 
 def test_bad_prefixes_and_counts_of_a_plain_subscription_are_refused(client):
+    no_text = ffi.new("char *[1]")
+    options = ffi.new("mcp_watch_options *", {"size": ffi.sizeof("mcp_watch_options"), "prefix_count": 1})
+    options.prefixes = no_text
     with fails(Status.INVALID, "prefixes"):
-        client.watch(prefixes=[None])
+        call_for(lib.mcp_watch, client.handle, ffi.new("mcp_filter *"), options)
     with fails(Status.LIMIT, "prefixes"):
         client.watch(prefixes=numbered(1025))
     with fails(Status.INVALID, "watch"):
