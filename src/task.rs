@@ -6,10 +6,12 @@ use std::cell::{OnceCell, RefCell};
 use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::sync::{SetOnce, oneshot};
 use tokio::task::{AbortHandle, spawn_local, yield_now};
+use tokio::time::timeout;
 
 use crate::panic;
 use crate::pool::{Pool, Ticket};
@@ -68,6 +70,14 @@ fn submit(work: impl FnOnce() + Send + 'static) -> std::io::Result<Ticket> {
         BLOCKING.with(|known| _ = known.set(pool));
         work();
     })
+}
+
+/// `None` if the time runs out first. With no time given, no timer is made.
+pub async fn within<T>(time: Option<Duration>, work: impl Future<Output = T>) -> Option<T> {
+    match time {
+        Some(time) => Box::pin(timeout(time, work)).await.ok(),
+        None => Some(work.await),
+    }
 }
 
 /// Runs `work` on a thread that may block, unless the future is dropped before it begins.

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use super::{Caller, Client};
-use crate::protocol::entry::{Entry, MOST_ENTRIES, TOO_MANY, malformed};
+use crate::protocol::entry::{Entry, MOST_ENTRIES, TOO_MANY};
 use crate::protocol::headers::{Mirror, mirrors};
 use crate::protocol::request::Request;
-use crate::protocol::server_result::ServerResult;
+use crate::protocol::server_result::{ServerResult, malformed};
 use crate::protocol::{Error, Listing, Result, Status, excerpt};
 use crate::task::by_size;
 use crate::transport::Level;

@@ -8,8 +8,9 @@ use serde_json::value::RawValue;
 
 use super::cache::Cache;
 use super::{Caller, Client, tasks};
-use crate::protocol::request::{CALL_TOOL, Object, READ, Request, raw};
-use crate::protocol::server_result::{self, InputRequest, Parsed, RawResult, ServerResult};
+use crate::protocol::raw_result::{self, InputRequest, Parsed, RawResult};
+use crate::protocol::request::{CALL_TOOL, Object, Request, raw};
+use crate::protocol::server_result::ServerResult;
 use crate::protocol::tasks::RESULT_TYPE;
 use crate::protocol::{Error, Item, Result, Status, excerpt, panic_point};
 use crate::sync::OnDrop;
@@ -96,8 +97,8 @@ impl Client {
         // A server may make a task of any call that allows it, and then even a quick one waits for a poll.
         request.declares_tasks = caller.is_some_and(|caller| caller.on_task.is_some());
         match self.run_rounds(request, caller).await? {
-            Parsed::Other { result_type, result } if result_type == RESULT_TYPE => {
-                let following = async { self.follow_new_task(tasks::parse(result.json).await?, caller).await };
+            Parsed::Other { result_type, json } if result_type == RESULT_TYPE => {
+                let following = async { self.follow_new_task(tasks::parse(json).await?, caller).await };
                 tool_result(Box::pin(following).await?).await
             }
             last => completed(last),
@@ -118,8 +119,8 @@ impl Client {
         for round in 0..=MOST_INPUT_ROUNDS {
             let reply = self.send(&mut request, sink, || false).await?;
             let method = request.method.clone();
-            let work = if reply.as_read.is_some() && method == READ { 0 } else { reply.json.len() };
-            let (requests, state) = match by_size(work, move || server_result::parse(&method, reply)).await?? {
+            let work = reply.undecoded_size();
+            let (requests, state) = match by_size(work, move || raw_result::parse(&method, reply)).await?? {
                 // It depends on input that is no part of the cache's key.
                 Parsed::Complete(answer) if round > 0 => return Ok(Parsed::Complete(answer.uncacheable())),
                 Parsed::InputRequired { requests, .. } if !request.may_ask && !requests.is_empty() => {
@@ -176,5 +177,7 @@ fn takes_no_input(request: &InputRequest) -> Error {
 
 /// From the `result` of a task.
 async fn tool_result(json: String) -> Result<ServerResult> {
-    by_size(json.len(), move || server_result::parse(CALL_TOOL, RawResult::from(json))).await??.into_complete()
+    // The message that it came in may have been repaired, and a URI must not be altered.
+    let result = RawResult::Json { json, is_repaired: true };
+    by_size(result.undecoded_size(), move || raw_result::parse(CALL_TOOL, result)).await??.into_complete()
 }

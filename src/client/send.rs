@@ -2,9 +2,9 @@
 
 use super::Client;
 use crate::protocol::era::Era;
+use crate::protocol::raw_result::RawResult;
 use crate::protocol::request::{CALL_TOOL, READ, Request};
 use crate::protocol::resend::{Remedy, Resends};
-use crate::protocol::server_result::RawResult;
 use crate::protocol::{Error, Failure, Fate, Item, Listing, Result, Status, code};
 use crate::transport::Sink;
 

@@ -1,8 +1,9 @@
 //! Results.
 
 use std::ffi::c_char;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::{self, null};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use super::exported::{Exported, View, text_or_null};
 use crate::protocol::entry::Entry;
@@ -12,7 +13,7 @@ use crate::protocol::server_result::{ServerInfo, ServerResult};
 /// NULL where absent.
 #[repr(C)]
 pub struct mcp_item {
-    /// Also a resource template's uriTemplate.
+    /// Also a resource template's uriTemplate. It is never altered, so it is NULL too if it is not valid Unicode.
     pub uri: *const c_char,
     pub name: *const c_char,
     pub description: *const c_char,
@@ -76,9 +77,25 @@ pub struct mcp_result {
 
 pub struct ResultOwner {
     answer: Arc<ServerResult>,
+    /// Made when the host first asks for it. It is here, and not in the answer, so that the cache does not keep it.
+    json: OnceLock<Vec<u8>>,
     _items: Vec<mcp_item>,
     _pointers: Vec<*const mcp_item>,
     _server: Vec<mcp_server>,
+}
+
+impl ResultOwner {
+    /// With its NUL. `None` if there is no memory for it.
+    fn json(&self) -> Option<&[u8]> {
+        if let Some(json) = self.answer.json.if_whole() {
+            return Some(json.as_bytes());
+        }
+        if self.json.get().is_none() {
+            // Of two threads that get here, one makes a needless copy.
+            let _ = self.json.set(self.answer.whole_json().ok()?);
+        }
+        self.json.get().map(Vec::as_slice)
+    }
 }
 
 impl View for mcp_result {
@@ -99,7 +116,10 @@ impl mcp_result {
             total: count_or_absent(answer.total),
             has_more: answer.has_more,
         };
-        Exported::new(view, ResultOwner { answer, _items: items, _pointers: pointers, _server: server })
+        Exported::new(
+            view,
+            ResultOwner { answer, json: OnceLock::new(), _items: items, _pointers: pointers, _server: server },
+        )
     }
 }
 
@@ -110,7 +130,7 @@ fn item(entry: &Entry) -> mcp_item {
         description: text_or_null(&entry.description),
         mime_type: text_or_null(&entry.mime_type),
         data: entry.data.as_ref().map_or(null(), |data| data.as_ptr().cast()),
-        size: entry.data.as_ref().map_or(0, |data| data.len() - 1),
+        size: entry.bytes().len(),
         is_text: entry.is_text,
         title: text_or_null(&entry.title),
         kind: text_or_null(&entry.kind),
@@ -143,11 +163,14 @@ fn server(info: &ServerInfo) -> mcp_server {
 /// ---- Results ----
 ///
 /// All that the server said, as JSON; for a list, its pages joined into one. The text lives as long as the result.
-/// NULL for NULL. Any thread.
+/// A long text or blob is written out anew by the first call, which takes time and memory in proportion; the blob as
+/// padded base64 in one line. NULL for NULL, and if that memory is not there. Any thread.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_result_json(result: *const mcp_result) -> *const c_char {
     // SAFETY: the header's contract.
-    unsafe { Exported::owner(result) }.map_or(null(), |owner| owner.answer.json.as_ptr().cast())
+    let owner = unsafe { Exported::owner(result) };
+    let json = catch_unwind(AssertUnwindSafe(|| owner?.json()));
+    json.ok().flatten().map_or(null(), |json| json.as_ptr().cast())
 }
 
 /// Makes a borrowed result the caller's to free, without a copy. Any thread.

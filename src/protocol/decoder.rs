@@ -1,93 +1,123 @@
 //! From a frame to its messages.
 
-use serde_json::value::RawValue;
+use std::borrow::Cow;
 
-use super::entry::with_room_for_nul;
-use super::message::{Message, our_id, parse, unreadable};
-use super::mould::Mould;
-use super::server_result::{RawResult, ServerResult, parse_read_response};
-use super::text::span;
-use super::{Error, Result};
+use memchr::memmem;
+
+use super::frame_template::FrameTemplate;
+use super::json::{Fault, Scan, Scanner, repair};
+use super::lines::BYTE_ORDER_MARK;
+use super::message::{Envelope, Expectation, Message, unreadable};
+use super::outline::Outline;
+use super::result_decoder::Kind;
 
 /// One for each kind of event.
-const MOULDS: usize = 4;
+const TEMPLATES: usize = 4;
+const LARGEST_BATCH: usize = 100_000;
+
+/// Says what kind of result the request with this id expects, if it is open and its result has entries.
+pub type Expected<'a> = &'a dyn Fn(u64) -> Option<Kind>;
 
 #[derive(Default)]
 pub struct Decoder {
-    moulds: Vec<Mould>,
-    /// Events in a row that fitted no mould.
-    misfits: u32,
+    templates: Vec<FrameTemplate>,
+    /// Events in a row that matched no template.
+    misses: u32,
 }
 
 impl Decoder {
+    /// What cannot be decoded is delivered too, as `Message::Unreadable`.
     #[inline]
-    pub fn decode<'a>(&mut self, frame: &'a [u8], deliver: &mut impl FnMut(Message<'a>)) -> Result<()> {
-        for mould in &self.moulds {
-            if let Some(message) = mould.fit(frame) {
-                self.misfits = 0;
-                deliver(message);
-                return Ok(());
+    pub fn decode(&mut self, frame: &[u8], expected: Expected<'_>, deliver: &mut impl FnMut(Message<'_>)) {
+        for template in &self.templates {
+            if let Some(message) = template.matches(frame) {
+                self.misses = 0;
+                return deliver(message);
             }
         }
-        self.decode_misfit(str::from_utf8(frame).map_err(unreadable)?, deliver)
+        self.decode_in_full(frame, &|| expectation(frame, expected), deliver);
     }
 
-    fn decode_misfit<'a>(&mut self, frame: &'a str, deliver: &mut dyn FnMut(Message<'a>)) -> Result<()> {
-        let Some((id, json, answer)) = parse_read_response(frame) else { return self.decode_in_full(frame, deliver) };
-        deliver(read_response(our_id(id.get()), with_room_for_nul(json.into()), answer));
-        Ok(())
-    }
-
-    fn decode_in_full<'a>(&mut self, frame: &'a str, deliver: &mut dyn FnMut(Message<'a>)) -> Result<()> {
-        // Revision 2025-03-26 allows batches.
-        if frame.trim_ascii_start().starts_with('[') {
-            for json in serde_json::from_str::<Vec<&RawValue>>(frame).map_err(unreadable)? {
-                parse(json.get())?.map(&mut *deliver);
-            }
-        } else if let Some(message) = parse(frame)? {
-            self.learn_from(frame, &message);
-            deliver(message);
-        }
-        Ok(())
-    }
-
-    fn learn_from(&mut self, frame: &str, message: &Message<'_>) {
-        let Message::Changed { subscription, item } = message else { return };
-        self.misfits = self.misfits.wrapping_add(1);
-        // A server that stamps each event with the time would otherwise cost a useless mould each.
-        let is_worthwhile = self.misfits as usize <= MOULDS || self.misfits.is_multiple_of(64);
-        if is_worthwhile && let Some(mould) = Mould::of(frame, *subscription, item) {
-            self.moulds.truncate(MOULDS - 1);
-            self.moulds.insert(0, mould);
-        }
-    }
-
-    /// For another thread. A failure gives the frame back.
-    pub fn decode_large(frame: Vec<u8>) -> Result<Vec<Message<'static>>, (Box<Error>, Vec<u8>)> {
-        let mut frame =
-            String::from_utf8(frame).map_err(|cause| (Box::new(unreadable(cause.utf8_error())), cause.into_bytes()))?;
-        if let Some((id, json, answer)) = parse_read_response(&frame) {
-            // The result takes over the frame's memory, and keeps room for a NUL.
-            let (id, json) = (our_id(id.get()), span(&frame, json));
-            frame.truncate(json.end);
-            frame.drain(..json.start);
-            // glibc keeps for reuse only blocks up to the largest that was freed. Were each shrunk first, every large read
-            // would fault its pages in anew.
-            if frame.capacity() / 2 > frame.len() {
-                frame.shrink_to(frame.len() + 1);
-            }
-            return Ok(vec![read_response(id, frame, answer)]);
-        }
+    /// For another thread, which cannot ask what a request expects.
+    pub fn decode_apart(frame: &[u8], expectation: Expectation) -> Vec<Message<'static>> {
         let mut messages = Vec::new();
-        match Self::default().decode_in_full(&frame, &mut |message| messages.push(message.into_owned())) {
-            Ok(()) => Ok(messages),
-            Err(error) => Err((Box::new(error), frame.into_bytes())),
+        Self::default().decode_in_full(frame, &|| expectation, &mut |message| messages.push(message.into_owned()));
+        messages
+    }
+
+    fn decode_in_full(
+        &mut self,
+        frame: &[u8],
+        expectation: &dyn Fn() -> Expectation,
+        deliver: &mut dyn FnMut(Message<'_>),
+    ) {
+        // .NET's UTF-8 writers begin with a byte order mark, which RFC 8259 lets a parser ignore (section 8.1).
+        let decoded = repair(frame.strip_prefix(BYTE_ORDER_MARK).unwrap_or(frame)).and_then(|text| {
+            let mut scanner = Scanner::new(&text, matches!(text, Cow::Owned(_)));
+            if scanner.peek() == b'[' {
+                return decode_batch(scanner, deliver);
+            }
+            let mut envelope = Envelope::scan(&mut scanner, expectation)?;
+            scanner.end()?;
+            if let Some(message) = envelope.take_message()? {
+                self.learn_from(&text, &envelope, &message);
+                deliver(message);
+            }
+            Ok(())
+        });
+        if let Err(fault) = decoded {
+            deliver(unreadable_message(frame, fault));
+        }
+    }
+
+    fn learn_from(&mut self, frame: &str, envelope: &Envelope<'_>, message: &Message<'_>) {
+        let Message::Changed { subscription, item } = message else { return };
+        self.misses = self.misses.wrapping_add(1);
+        // A server that stamps each event with the time would otherwise cost a useless template each.
+        let is_worthwhile = self.misses as usize <= TEMPLATES || self.misses.is_multiple_of(64);
+        if is_worthwhile && let Some(template) = FrameTemplate::of(frame, &envelope.params, *subscription, item) {
+            self.templates.truncate(TEMPLATES - 1);
+            self.templates.insert(0, template);
         }
     }
 }
 
-fn read_response(id: u64, json: String, answer: ServerResult) -> Message<'static> {
-    Message::Response { id: Some(id), outcome: Ok(RawResult { json, as_read: Some(Box::new(answer)) }) }
+/// Revision 2025-03-26 allows batches.
+fn decode_batch(mut scanner: Scanner<'_>, deliver: &mut dyn FnMut(Message<'_>)) -> Scan<()> {
+    let mut count = 0;
+    scanner.array(|scanner| {
+        count += 1;
+        if count > LARGEST_BATCH {
+            return Err(Fault::OverLimit("it is a batch of more than 100,000"));
+        }
+        let (mut envelope, json) = scanner.with_text(|scanner| Envelope::scan(scanner, &|| None))?;
+        match envelope.take_message() {
+            Ok(Some(message)) => deliver(message),
+            Ok(None) => {}
+            Err(fault) => deliver(unreadable_message(json.as_bytes(), fault)),
+        }
+        Ok(())
+    })?;
+    scanner.end()
+}
+
+#[cold]
+fn unreadable_message(json: &[u8], fault: Fault) -> Message<'static> {
+    Message::Unreadable { was: Outline::of(json).was(), error: Box::new(unreadable(fault)) }
+}
+
+/// Looks for a response's id near its start, and near its end, where the TypeScript SDK writes it. The parse checks it.
+pub fn expectation(frame: &[u8], expected: Expected<'_>) -> Expectation {
+    const NAME: &[u8] = b"\"id\"";
+    const REACH: usize = 48;
+    let (head, tail) = (&frame[..frame.len().min(REACH)], &frame[frame.len().saturating_sub(REACH)..]);
+    let after = |part: &[u8], at: Option<usize>| {
+        let value = part[at? + NAME.len()..].iter().skip_while(|byte| matches!(byte, b':' | b' ' | b'"'));
+        let mut digits = value.map_while(|byte| char::from(*byte).to_digit(10));
+        let id = digits.try_fold(0u64, |id, digit| id.checked_mul(10)?.checked_add(digit.into()))?;
+        Some((id, expected(id)?))
+    };
+    after(head, memmem::find(head, NAME)).or_else(|| after(tail, memmem::rfind(tail, NAME)))
 }
 
 #[cfg(test)]
@@ -95,9 +125,9 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::protocol::request::READ;
+    use crate::protocol::raw_result::{Parsed, RawResult, parse};
+    use crate::protocol::request::CALL_TOOL;
     use crate::protocol::seeded;
-    use crate::protocol::server_result::{self, Parsed};
 
     fn event(shape: usize, uri: &[u8], id: &str) -> Vec<u8> {
         let meta = format!(r#""_meta":{{"io.modelcontextprotocol/subscriptionId":{id}}}"#);
@@ -110,9 +140,30 @@ mod tests {
         [before.as_bytes(), uri, after.as_bytes()].concat()
     }
 
-    fn decoded(decoder: &mut Decoder, frame: &[u8]) -> Result<Vec<Message<'static>>> {
+    fn decoded(decoder: &mut Decoder, frame: &[u8], expected: Expected<'_>) -> Vec<Message<'static>> {
         let mut messages = Vec::new();
-        decoder.decode(frame, &mut |message| messages.push(message.into_owned())).map(|()| messages)
+        decoder.decode(frame, expected, &mut |message| messages.push(message.into_owned()));
+        messages
+    }
+
+    #[test]
+    fn a_result_is_decoded_at_once_wherever_its_id_stands() {
+        let result = r#""result":{"contents":[{"uri":"a://b","text":"long enough to keep the two ends apart"}]}"#;
+        for frame in
+            [format!(r#"{{"jsonrpc": "2.0", "id": 7, {result}}}"#), format!(r#"{{{result},"jsonrpc":"2.0","id":7}}"#)]
+        {
+            let messages =
+                decoded(&mut Decoder::default(), frame.as_bytes(), &|id| (id == 7).then_some(Kind::Contents));
+            assert!(matches!(messages[..], [Message::Response { id: Some(7), outcome: Ok(RawResult::Decoded(_)) }]));
+        }
+    }
+
+    #[test]
+    fn an_id_inside_a_result_does_not_decide_its_kind() {
+        let frame = br#"{"result":{"id":7,"content":[{"text":"a"}]},"jsonrpc":"2.0","id":8}"#;
+        let message = decoded(&mut Decoder::default(), frame, &|id| (id == 7).then_some(Kind::Contents)).pop();
+        let Some(Message::Response { id: Some(8), outcome: Ok(result) }) = message else { panic!("{message:?}") };
+        assert!(matches!(parse(CALL_TOOL, result), Ok(Parsed::Complete(result)) if result.entries[0].bytes() == b"a"));
     }
 
     proptest! {
@@ -133,37 +184,9 @@ mod tests {
                 frame.remove(cut % frame.len());
             }
             let mut primed = Decoder::default();
-            decoded(&mut primed, &event(shape, b"", "1")).unwrap();
-            prop_assert_eq!(primed.moulds.len(), 1);
-            prop_assert_eq!(decoded(&mut primed, &frame), decoded(&mut Decoder::default(), &frame));
-        }
-
-        #[test]
-        fn the_single_pass_over_a_read_agrees_with_the_full_parse(
-            text in prop::sample::select(vec!["a", "}{", r"\n\ud83d", "\t", r#"","blob":"!"#, r#""}]},"x":{"y":[{"z":""#]),
-            id in prop::sample::select(vec!["1", "\"}\"", "null", "{}"]),
-            result_first in any::<bool>(),
-            cut in prop::option::weighted(0.3, 0..100usize),
-        ) {
-            let (result, rest) = (format!(r#""result": {{"contents":[{{"text":"{text}"}}]}}"#), format!(r#""jsonrpc":"2.0","id":{id}"#));
-            let mut frame = if result_first { format!("{{{result},{rest}}}") } else { format!("{{{rest},{result} }}") };
-            if let Some(cut) = cut {
-                frame.remove(cut % frame.len());
-            }
-            let answers = |messages: Vec<Message<'_>>| -> Vec<_> {
-                let answer = |reply| match server_result::parse(READ, reply) {
-                    Ok(Parsed::Complete(answer)) => Some(answer),
-                    _ => None,
-                };
-                let read = |message| match message {
-                    Message::Response { id, outcome } => Some((id, outcome.map(answer))),
-                    _ => None,
-                };
-                messages.into_iter().map(read).collect()
-            };
-            let in_full = parse(&frame).ok().map(Vec::from_iter).map(answers);
-            prop_assert_eq!(&decoded(&mut Decoder::default(), frame.as_bytes()).ok().map(answers), &in_full);
-            prop_assert_eq!(Decoder::decode_large(frame.into_bytes()).ok().map(answers), in_full);
+            decoded(&mut primed, &event(shape, b"", "1"), &|_| None);
+            prop_assert_eq!(primed.templates.len(), 1);
+            prop_assert_eq!(decoded(&mut primed, &frame, &|_| None), Decoder::decode_apart(&frame, None));
         }
     }
 }

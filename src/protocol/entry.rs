@@ -1,152 +1,18 @@
 //! One element of a result: a resource's contents, a content block, or an entry of a list.
 
-use std::borrow::Cow;
 use std::ffi::CString;
-use std::fmt;
-use std::marker::PhantomData;
 
-use base64::engine::{DecodePaddingMode, GeneralPurpose, general_purpose::PAD};
-use base64::{Engine, alphabet};
-use serde::de::{Deserialize, Deserializer, Error as _, SeqAccess, Visitor};
-use serde_json::value::RawValue;
-use simdutf8::basic::from_utf8;
-
-use super::{Error, Listing, Result, Status, c_prose, excerpt};
+use super::json::{Fault, JsonString, Scan, Scanner};
+use super::{blob, excerpt, memory};
 
 /// In one result or one whole list. Three bytes of JSON can make an entry, so the size of a message is no bound.
 pub const MOST_ENTRIES: usize = 1_000_000;
-pub const TOO_MANY: &str = "it has more than 1,000,000 entries";
+pub const TOO_MANY: Fault = Fault::OverLimit("it has more than 1,000,000 entries");
+const DEEPEST_EMBEDDING: usize = 128;
 
-const BASE64: GeneralPurpose =
-    GeneralPurpose::new(&alphabet::STANDARD, PAD.with_decode_padding_mode(DecodePaddingMode::Indifferent));
-
-/// A JSON string that may hold half a surrogate pair, as JavaScript writes when it cuts an emoji. That shows as U+FFFD.
-///
-/// If `STRICT`, that and a bare control character are errors, and the parser takes a faster way.
-pub struct Loose<'a, const STRICT: bool = false>(pub Cow<'a, str>);
-
-impl<'de: 'a, 'a, const STRICT: bool> Deserialize<'de> for Loose<'a, STRICT> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        if STRICT { deserializer.deserialize_str(AnyText) } else { deserializer.deserialize_bytes(AnyText) }.map(Loose)
-    }
-}
-
-struct AnyText;
-
-impl<'de> Visitor<'de> for AnyText {
-    type Value = Cow<'de, str>;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("a string")
-    }
-
-    fn visit_borrowed_str<E>(self, text: &'de str) -> Result<Self::Value, E> {
-        Ok(Cow::Borrowed(text))
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
-        Ok(Cow::Owned(with_room_for_nul(text.into())))
-    }
-
-    fn visit_borrowed_bytes<E>(self, bytes: &'de [u8]) -> Result<Self::Value, E> {
-        // The strict check is many times faster than the lossy one.
-        Ok(from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
-    }
-
-    fn visit_bytes<E: serde::de::Error>(self, bytes: &[u8]) -> Result<Self::Value, E> {
-        self.visit_borrowed_bytes(bytes).map(|text| Cow::Owned(with_room_for_nul(text)))
-    }
-}
-
-/// So that ending a large text with a NUL does not move it.
-pub(super) fn with_room_for_nul(text: Cow<'_, str>) -> String {
-    match text {
-        Cow::Owned(text) => text,
-        Cow::Borrowed(text) => String::with_capacity(text.len() + 1) + text,
-    }
-}
-
-/// The members that we lift out of any element.
-#[derive(serde::Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Element<'a, const STRICT: bool = false> {
-    #[serde(borrow)]
-    uri: Option<Loose<'a, STRICT>>,
-    uri_template: Option<Loose<'a, STRICT>>,
-    name: Option<Loose<'a, STRICT>>,
-    title: Option<Loose<'a, STRICT>>,
-    description: Option<Loose<'a, STRICT>>,
-    mime_type: Option<Loose<'a, STRICT>>,
-    #[serde(rename = "type")]
-    kind: Option<Loose<'a, STRICT>>,
-    text: Option<Loose<'a, STRICT>>,
-    blob: Option<Loose<'a, STRICT>>,
-    /// Base64 in an image or a sound.
-    data: Option<&'a RawValue>,
-    /// Embedded in a content block.
-    resource: Option<Box<Element<'a, STRICT>>>,
-    input_schema: Option<&'a RawValue>,
-    arguments: Option<&'a RawValue>,
-    output_schema: Option<&'a RawValue>,
-    annotations: Option<&'a RawValue>,
-    size: Option<&'a RawValue>,
-}
-
-/// Those of a resource or a content block, and those of a tool.
-#[derive(Default, serde::Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Annotations<'a> {
-    #[serde(borrow)]
-    last_modified: Option<Loose<'a>>,
-    read_only_hint: Option<bool>,
-    destructive_hint: Option<bool>,
-    idempotent_hint: Option<bool>,
-    open_world_hint: Option<bool>,
-}
-
-/// What a tool says of its effects. All false for anything but a tool.
-#[derive(Clone, Copy, Debug, Default, Hash, PartialEq)]
-pub struct ToolHints {
-    pub read_only: bool,
-    pub destructive: bool,
-    pub idempotent: bool,
-    pub open_world: bool,
-}
-
-impl Annotations<'_> {
-    /// With the defaults of the schema's `ToolAnnotations`, where two hints count only for a tool that writes.
-    fn tool_hints(&self) -> ToolHints {
-        let read_only = self.read_only_hint.unwrap_or(false);
-        ToolHints {
-            read_only,
-            destructive: !read_only && self.destructive_hint.unwrap_or(true),
-            idempotent: read_only || self.idempotent_hint.unwrap_or(false),
-            open_world: self.open_world_hint.unwrap_or(true),
-        }
-    }
-}
-
-impl Element<'_> {
-    pub fn into_list_entry(self, listing: Listing) -> Result<Entry, String> {
-        let hints = if listing == Listing::Tools { self.annotations().tool_hints() } else { ToolHints::default() };
-        Ok(Entry { hints, ..self.try_into()? })
-    }
-}
-
-impl<'a, const STRICT: bool> Element<'a, STRICT> {
-    /// They are hints, so any that make no sense count as absent.
-    fn annotations(&self) -> Annotations<'a> {
-        self.annotations.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
-    }
-}
-
-/// A count, which some JSON libraries write as a float. One that makes no sense is absent.
-pub fn count(json: Option<&RawValue>) -> Option<u64> {
-    json?.get().parse().ok().filter(|count: &f64| *count >= 0.0).map(|count| count as u64)
-}
-
-#[derive(Debug, Default, Hash, PartialEq)]
+#[derive(Debug, Default, PartialEq)]
 pub struct Entry {
+    /// Also absent if it is not valid Unicode, since an altered URI would name another resource.
     pub uri: Option<CString>,
     pub name: Option<CString>,
     pub title: Option<CString>,
@@ -166,38 +32,148 @@ pub struct Entry {
     pub is_text: bool,
 }
 
-impl<const STRICT: bool> TryFrom<Element<'_, STRICT>> for Entry {
-    type Error = String;
+/// What a tool says of its effects. All false for anything but a tool.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct ToolHints {
+    pub read_only: bool,
+    pub destructive: bool,
+    pub idempotent: bool,
+    pub open_world: bool,
+}
 
-    fn try_from(mut element: Element<'_, STRICT>) -> Result<Self, String> {
-        let kind = element.kind.take();
-        let last_modified = prose(element.annotations().last_modified);
-        if let Some(resource) = element.resource.take() {
-            element = *resource;
+/// The members that we lift out of any element, as they stand in the message.
+#[derive(Default)]
+pub struct Element<'a> {
+    uri: Option<JsonString<'a>>,
+    uri_template: Option<JsonString<'a>>,
+    name: Option<JsonString<'a>>,
+    title: Option<JsonString<'a>>,
+    description: Option<JsonString<'a>>,
+    mime_type: Option<JsonString<'a>>,
+    kind: Option<JsonString<'a>>,
+    role: Option<JsonString<'a>>,
+    text: Option<JsonString<'a>>,
+    blob: Option<JsonString<'a>>,
+    /// Base64, if the element is an image or a sound.
+    media: Option<JsonString<'a>>,
+    input_schema: Option<&'a str>,
+    arguments: Option<&'a str>,
+    output_schema: Option<&'a str>,
+    size: Option<f64>,
+    annotations: Annotations<'a>,
+}
+
+/// Those of a resource or a content block, and those of a tool.
+#[derive(Default)]
+struct Annotations<'a> {
+    last_modified: Option<JsonString<'a>>,
+    read_only: Option<bool>,
+    destructive: Option<bool>,
+    idempotent: Option<bool>,
+    open_world: Option<bool>,
+}
+
+impl<'a> Element<'a> {
+    /// A member that only describes the element counts as absent if it makes no sense.
+    pub fn scan(scanner: &mut Scanner<'a>) -> Scan<Self> {
+        Self::scan_embedded(scanner, 0)
+    }
+
+    fn scan_embedded(scanner: &mut Scanner<'a>, depth: usize) -> Scan<Self> {
+        if depth == DEEPEST_EMBEDDING {
+            return Err(Fault::malformed("its embedded resources pass the recursion limit"));
         }
-        let media = element.data.filter(|_| kind.as_ref().is_some_and(|kind| matches!(&*kind.0, "image" | "audio")));
-        let is_text = element.text.is_some();
-        let mut data = match (element.text, element.blob, media) {
-            (Some(text), _, _) => Some(with_room_for_nul(text.0).into_bytes()),
-            (_, Some(blob), _) => Some(decode(&blob.0)?),
-            (_, _, Some(media)) => {
-                Some(decode(&serde_json::from_str::<Loose>(media.get()).map_err(|cause| cause.to_string())?.0)?)
+        let (mut this, mut resource) = (Self::default(), None);
+        scanner.object(|scanner, name| {
+            match name {
+                "uri" => this.uri = scanner.unless_null(Scanner::string)?,
+                "uriTemplate" => this.uri_template = scanner.unless_null(Scanner::string)?,
+                "name" => this.name = scanner.unless_null(Scanner::string)?,
+                "text" => this.text = scanner.unless_null(Scanner::string)?,
+                "blob" => this.blob = scanner.unless_null(Scanner::string)?,
+                "data" => this.media = scanner.string_if_any()?,
+                "type" => this.kind = scanner.string_if_any()?,
+                "title" => this.title = scanner.string_if_any()?,
+                "description" => this.description = scanner.string_if_any()?,
+                "mimeType" => this.mime_type = scanner.string_if_any()?,
+                "inputSchema" => this.input_schema = scanner.unless_null(Scanner::value)?,
+                "arguments" => this.arguments = scanner.unless_null(Scanner::value)?,
+                "outputSchema" => this.output_schema = scanner.unless_null(Scanner::value)?,
+                "size" => this.size = scanner.amount_if_any()?,
+                "annotations" => this.annotations = Annotations::scan(scanner)?,
+                "resource" => {
+                    resource = scanner.unless_null(|scanner| Self::scan_embedded(scanner, depth + 1).map(Box::new))?
+                }
+                _ => scanner.skip()?,
             }
-            _ => None,
+            Ok(())
+        })?;
+        Ok(match resource {
+            Some(resource) => Self { kind: this.kind, annotations: this.annotations, ..*resource },
+            None => this,
+        })
+    }
+
+    /// A prompt's message, which is a content block with a role.
+    pub fn scan_message(scanner: &mut Scanner<'a>) -> Scan<Self> {
+        let (mut role, mut content) = (None, None);
+        scanner.object(|scanner, name| {
+            match name {
+                "role" => role = scanner.string_if_any()?,
+                "content" => content = Some(Self::scan(scanner)?),
+                _ => scanner.skip()?,
+            }
+            Ok(())
+        })?;
+        Ok(Self { role, ..content.ok_or_else(|| Fault::malformed("a message has no content"))? })
+    }
+
+    /// A completion's value.
+    pub fn scan_value(scanner: &mut Scanner<'a>) -> Scan<Self> {
+        Ok(Self { text: Some(scanner.string()?), ..Self::default() })
+    }
+
+    /// The string that the entry's `data` is made from.
+    pub fn data(&self) -> Option<JsonString<'a>> {
+        let is_media = self.kind.is_some_and(|kind| matches!(kind.inside, "image" | "audio"));
+        self.text.or(self.blob).or(self.media.filter(|_| is_media))
+    }
+
+    /// With the defaults of the schema's `ToolAnnotations`, where two hints count only for a tool that writes.
+    pub fn tool_hints(&self) -> ToolHints {
+        let Annotations { read_only, destructive, idempotent, open_world, .. } = self.annotations;
+        let read_only = read_only.unwrap_or(false);
+        ToolHints {
+            read_only,
+            destructive: !read_only && destructive.unwrap_or(true),
+            idempotent: read_only || idempotent.unwrap_or(false),
+            open_world: open_world.unwrap_or(true),
+        }
+    }
+
+    pub fn to_entry(&self) -> Scan<Entry> {
+        let is_text = self.text.is_some();
+        let mut data = match self.data() {
+            Some(text) if is_text => Some(text.owned_text()?.into_bytes()),
+            Some(base64) => Some(blob::decode(base64)?),
+            None => None,
         };
-        data.iter_mut().for_each(|data| data.push(0));
-        Ok(Self {
-            uri: identifier(element.uri.or(element.uri_template))?,
-            name: identifier(element.name)?,
-            title: prose(element.title),
-            description: prose(element.description),
-            mime_type: prose(element.mime_type),
-            kind: prose(kind),
-            role: None,
-            schema_json: element.input_schema.or(element.arguments).map(|json| c_prose(json.get())),
-            output_schema_json: element.output_schema.map(|json| c_prose(json.get())),
-            last_modified,
-            resource_size: count(element.size),
+        if let Some(data) = &mut data {
+            data.push(0);
+        }
+        let uri = self.uri.or(self.uri_template).map(JsonString::exact).transpose()?.flatten();
+        Ok(Entry {
+            uri: uri.as_deref().map(whole).transpose()?,
+            name: self.name.map(|name| whole(&name.text()?)).transpose()?,
+            title: prose(self.title)?,
+            description: prose(self.description)?,
+            mime_type: prose(self.mime_type)?,
+            kind: prose(self.kind)?,
+            role: prose(self.role)?,
+            schema_json: self.input_schema.or(self.arguments).map(whole).transpose()?,
+            output_schema_json: self.output_schema.map(whole).transpose()?,
+            last_modified: prose(self.annotations.last_modified)?,
+            resource_size: self.size.map(|size| size as u64),
             hints: ToolHints::default(),
             data,
             is_text,
@@ -205,62 +181,49 @@ impl<const STRICT: bool> TryFrom<Element<'_, STRICT>> for Entry {
     }
 }
 
-/// An array of a result, each element converted as it is read, so that only the entries take memory.
-pub struct Array<Element, Converted> {
-    pub converted: Vec<Converted>,
-    element: PhantomData<Element>,
-}
-
-impl<'de, Element, Converted> Deserialize<'de> for Array<Element, Converted>
-where
-    Element: Deserialize<'de>,
-    Converted: TryFrom<Element, Error: fmt::Display>,
-{
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_seq(Self { converted: Vec::new(), element: PhantomData })
-    }
-}
-
-impl<'de, Element, Converted> Visitor<'de> for Array<Element, Converted>
-where
-    Element: Deserialize<'de>,
-    Converted: TryFrom<Element, Error: fmt::Display>,
-{
-    type Value = Self;
-
-    fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("an array")
-    }
-
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<Self, A::Error> {
-        while let Some(element) = elements.next_element::<Element>()? {
-            if self.converted.len() == MOST_ENTRIES {
-                return Err(A::Error::custom(TOO_MANY));
+impl<'a> Annotations<'a> {
+    fn scan(scanner: &mut Scanner<'a>) -> Scan<Self> {
+        let mut this = Self::default();
+        scanner.object_if_any(|scanner, name| {
+            match name {
+                "lastModified" => this.last_modified = scanner.string_if_any()?,
+                "readOnlyHint" => this.read_only = scanner.bool_if_any()?,
+                "destructiveHint" => this.destructive = scanner.bool_if_any()?,
+                "idempotentHint" => this.idempotent = scanner.bool_if_any()?,
+                "openWorldHint" => this.open_world = scanner.bool_if_any()?,
+                _ => scanner.skip()?,
             }
-            self.converted.push(element.try_into().map_err(A::Error::custom)?);
-        }
-        Ok(self)
+            Ok(())
+        })?;
+        Ok(this)
     }
 }
 
-fn decode(base64: &str) -> Result<Vec<u8>, String> {
-    let mut bytes = Vec::with_capacity(base64::decoded_len_estimate(base64.len()) + 1);
-    BASE64.decode_vec(base64, &mut bytes).map_err(|cause| format!("a blob is not base64: {cause}"))?;
-    Ok(bytes)
+impl Entry {
+    /// `data` without its NUL.
+    pub fn bytes(&self) -> &[u8] {
+        self.data.as_ref().map_or(&[], |data| &data[..data.len() - 1])
+    }
 }
 
-pub fn prose<const STRICT: bool>(text: Option<Loose<'_, STRICT>>) -> Option<CString> {
-    text.map(|text| c_prose(&text.0))
+/// As `c_prose`, for a text of any size.
+#[inline]
+fn prose(string: Option<JsonString<'_>>) -> Scan<Option<CString>> {
+    let Some(string) = string else { return Ok(None) };
+    let text = string.owned_text()?;
+    match CString::new(text) {
+        Ok(text) => Ok(Some(text)),
+        Err(refused) => {
+            let bytes = refused.into_vec();
+            memory::ensure_room(bytes.len().saturating_mul(6))?;
+            Ok(Some(super::c_prose(&String::from_utf8_lossy(&bytes))))
+        }
+    }
 }
 
-/// A name that the host will send back, so it must reach the host whole.
-fn identifier<const STRICT: bool>(text: Option<Loose<'_, STRICT>>) -> Result<Option<CString>, String> {
-    let refuse = |text: &str| format!("the name {:?} holds a NUL, which a C string cannot", excerpt(text));
-    text.map(|Loose(text)| CString::new(&*text).map_err(|_| refuse(&text))).transpose()
-}
-
-pub fn malformed(cause: impl fmt::Display) -> Error {
-    let cause = cause.to_string();
-    let status = if cause.starts_with(TOO_MANY) { Status::Limit } else { Status::Protocol };
-    Error::new(status, format!("the server's result cannot be read: {cause}"))
+/// A text that must reach the host whole: JSON, or a name that the host will send back.
+pub fn whole(text: &str) -> Scan<CString> {
+    CString::new(memory::copy(text)?).map_err(|_| {
+        Fault::malformed(format_args!("the name {:?} holds a NUL, which a C string cannot", excerpt(text)))
+    })
 }

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::abridged;
-use super::entry::Loose;
+use super::json::{self, JsonString, Loose};
 
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Level {
@@ -52,8 +52,9 @@ impl LogMessage {
             logger: Option<Loose<'a>>,
             data: &'a RawValue,
         }
-        let Params { level, logger, data } = serde_json::from_str(params).ok()?;
-        let data = serde_json::from_str(data.get()).unwrap_or_else(|_| data.get().to_owned());
+        let Params { level, logger, data } = json::deserialize(params).ok()?;
+        let data =
+            JsonString::of(data.get()).and_then(JsonString::owned_text).unwrap_or_else(|_| data.get().to_owned());
         let text = match logger {
             Some(logger) => format!("{}: {data}", logger.0),
             None => data,

@@ -2,17 +2,22 @@
 
 use std::borrow::Cow;
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::entry::Loose;
+use super::json::{self, Fault, JsonString, Loose, Scan, Scanner};
 use super::logging::LogMessage;
-use super::server_result::RawResult;
-use super::{Error, Filter, Item, Listing, Result, Text, abridged};
+use super::raw_result::RawResult;
+use super::result_decoder::Kind;
+use super::{Error, Filter, Item, Listing, Result, Text, abridged, memory};
 
 /// An error's data is checked for secrets, which takes many times its size.
 const LONGEST_DATA: usize = 256 * 1024;
-const LONGEST_ID: usize = 1024;
+pub(super) const LONGEST_ID: usize = 1024;
+
+pub(super) const NOTIFICATIONS: &str = "notifications/";
+const UPDATED: &str = "notifications/resources/updated";
+const ACKNOWLEDGED: &str = "notifications/subscriptions/acknowledged";
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Progress {
@@ -70,12 +75,15 @@ pub enum Message<'a> {
 }
 
 /// What a frame that cannot be decoded was meant to be, as far as that shows. It decides who is told.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Was {
     Response(u64),
     /// Of this subscription, or of any.
-    #[allow(dead_code)]
     Event(Option<u64>),
+    /// From a legacy server. The id is JSON.
+    Request(String),
+    /// A notification that nobody waits for, such as a log message.
+    Aside,
     /// Any message, or several.
     Unknown,
     /// No message at all, such as a line of a log.
@@ -103,49 +111,41 @@ impl Message<'_> {
     }
 }
 
-#[derive(Deserialize)]
-struct Envelope<'a> {
-    #[serde(borrow)]
-    jsonrpc: Option<&'a RawValue>,
-    id: Option<&'a RawValue>,
-    method: Option<Loose<'a>>,
-    params: Option<&'a RawValue>,
-    #[serde(default, deserialize_with = "even_if_null")]
-    result: Option<&'a RawValue>,
-    error: Option<&'a RawValue>,
+/// The request that a frame seems to answer, and the kind of result that it expects.
+pub type Expectation = Option<(u64, Kind)>;
+
+/// The members of one message, found in one pass. What is not taken apart is JSON.
+#[derive(Default)]
+pub struct Envelope<'a> {
+    has_version: bool,
+    id: Option<&'a str>,
+    method: Option<JsonString<'a>>,
+    pub(super) params: Params<'a>,
+    /// With where it starts, and the id of the request that it was decoded for.
+    result: Option<(RawResult, Scanner<'a>, Option<u64>)>,
+    error: Option<&'a str>,
 }
 
-fn even_if_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
-    Deserialize::deserialize(deserializer).map(Some)
-}
-
-#[derive(Deserialize)]
-pub(super) struct Meta<'a> {
-    #[serde(borrow, rename = "io.modelcontextprotocol/subscriptionId")]
-    pub subscription: Option<&'a RawValue>,
+/// With the members that every event has, since events come in bursts.
+#[derive(Default)]
+pub(super) struct Params<'a> {
+    json: Option<&'a str>,
+    pub uri: Option<JsonString<'a>>,
+    pub subscription: Option<&'a str>,
 }
 
 #[derive(Deserialize)]
 struct Uri<'a>(#[serde(borrow)] Cow<'a, str>);
 
-#[derive(Default, Deserialize)]
-struct StreamParams<'a> {
-    #[serde(borrow, rename = "_meta")]
-    meta: Option<Meta<'a>>,
-    uri: Option<Uri<'a>>,
-    notifications: Option<Box<Honored<'a>>>,
-    #[serde(rename = "taskId")]
-    task_id: Option<&'a RawValue>,
+#[derive(Deserialize)]
+struct AcknowledgedParams<'a> {
+    #[serde(borrow)]
+    notifications: Option<Honored<'a>>,
 }
 
-impl StreamParams<'_> {
-    fn subscription(&self) -> Option<u64> {
-        self.meta.as_ref()?.subscription.map(|id| our_id(id.get()))
-    }
-}
-
+// `default` lets serde take PHP's `[]` for it.
 #[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase")]
 struct Honored<'a> {
     tools_list_changed: Option<bool>,
     prompts_list_changed: Option<bool>,
@@ -185,6 +185,12 @@ struct CancelledParams<'a> {
 }
 
 #[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct TaskParams {
+    task_id: String,
+}
+
+#[derive(Deserialize)]
 struct RpcError<'a> {
     // Some JSON libraries write every number as a float.
     code: f64,
@@ -200,38 +206,112 @@ pub fn our_id(json: &str) -> u64 {
     digits.parse().ok().or_else(whole).unwrap_or(0)
 }
 
-pub fn unreadable(cause: impl std::fmt::Display) -> Error {
-    Error::protocol(format!("the server sent a message that cannot be read: {cause}"))
+pub fn unreadable(fault: Fault) -> Error {
+    fault.into_error("a message from the server")
 }
 
-/// Parses one JSON object. `None` is a well-formed message that we have no use for.
-pub fn parse(json: &str) -> Result<Option<Message<'_>>> {
-    if !json.trim_ascii_start().starts_with('{') {
-        return Err(unreadable("it is not a JSON object"));
-    }
-    let envelope: Envelope = serde_json::from_str(json).map_err(unreadable)?;
-    let params = envelope.params.map_or("{}", RawValue::get);
-    match (envelope.method, envelope.id) {
-        (Some(Loose(method)), _) if method.starts_with("notifications/") => notification(&method, params),
-        // Such as a line of a JSON log.
-        _ if envelope.jsonrpc.is_none() => Ok(None),
-        (Some(Loose(method)), Some(id)) if id.get().len() <= LONGEST_ID => {
-            Ok(Some(Message::Request { id: id.get().into(), method: method.into(), params: params.into() }))
+impl<'a> Envelope<'a> {
+    pub fn scan(scanner: &mut Scanner<'a>, expectation: &dyn Fn() -> Expectation) -> Scan<Self> {
+        if scanner.peek() != b'{' {
+            return Err(Fault::malformed("it is not a JSON object"));
         }
-        (Some(_), _) => Ok(None),
-        (None, id) => {
-            let outcome = match (envelope.error, envelope.result) {
-                (Some(error), _) => Err(Box::new(refusal(error)?)),
-                (None, Some(result)) => Ok(result.get().to_owned().into()),
-                (None, None) => return Err(unreadable("it has no method, result or error")),
-            };
-            Ok(Some(Message::Response { id: id.map(|id| our_id(id.get())), outcome }))
+        let mut this = Self::default();
+        scanner.object(|scanner, name| {
+            match name {
+                "jsonrpc" => this.has_version = scanner.unless_null(Scanner::skip)?.is_some(),
+                "id" => this.id = scanner.unless_null(Scanner::value)?,
+                "method" => this.method = scanner.unless_null(Scanner::string)?,
+                "params" => this.params = Params::scan(scanner)?,
+                "error" => this.error = scanner.unless_null(Scanner::value)?,
+                "result" => {
+                    let (start, (id, kind)) = (scanner.clone(), expectation().unzip());
+                    this.result = Some((RawResult::scan(scanner, kind)?, start, id));
+                }
+                _ => scanner.skip()?,
+            }
+            Ok(())
+        })?;
+        Ok(this)
+    }
+
+    /// `None` is a well-formed message that we have no use for.
+    pub fn take_message(&mut self) -> Scan<Option<Message<'a>>> {
+        match (self.method.map(JsonString::text).transpose()?, self.id) {
+            (Some(method), _) if method.starts_with(NOTIFICATIONS) => notification(&method, &self.params),
+            // Such as a line of a JSON log.
+            _ if !self.has_version => Ok(None),
+            (Some(method), Some(id)) if id.len() <= LONGEST_ID => {
+                let (method, params) = (memory::copy(&method)?, memory::copy(self.params.json())?);
+                Ok(Some(Message::Request { id: id.into(), method, params }))
+            }
+            (Some(_), _) => Ok(None),
+            (None, id) => {
+                let id = id.map(our_id);
+                let outcome = match (self.error, self.result.take()) {
+                    (Some(error), _) => Err(Box::new(refusal(error)?)),
+                    // The id that it seemed to have was one inside the result.
+                    (None, Some((_, mut start, Some(seeming)))) if id != Some(seeming) => {
+                        Ok(RawResult::scan(&mut start, None)?)
+                    }
+                    (None, Some((result, ..))) => Ok(result),
+                    (None, None) => return Err(Fault::malformed("it has no method, result or error")),
+                };
+                Ok(Some(Message::Response { id, outcome }))
+            }
         }
     }
 }
 
-pub(super) fn refusal(error: &RawValue) -> Result<Error> {
-    let error: RpcError = serde_json::from_str(error.get()).map_err(unreadable)?;
+impl<'a> Params<'a> {
+    /// Anything but an object counts as an empty one. PHP writes that as `[]`.
+    fn scan(scanner: &mut Scanner<'a>) -> Scan<Self> {
+        let mut this = Self::default();
+        let ((), json) =
+            scanner.with_text(|scanner| scanner.object_if_any(|scanner, name| this.member(scanner, name)))?;
+        Ok(Self { json: Some(json).filter(|json| json.starts_with('{')), ..this })
+    }
+
+    fn member(&mut self, scanner: &mut Scanner<'a>, name: &str) -> Scan<()> {
+        match name {
+            "uri" => self.uri = scanner.string_if_any()?,
+            "_meta" => scanner.object_if_any(|scanner, name| {
+                match name {
+                    "io.modelcontextprotocol/subscriptionId" => {
+                        self.subscription = scanner.unless_null(Scanner::value)?
+                    }
+                    _ => scanner.skip()?,
+                }
+                Ok(())
+            })?,
+            _ => scanner.skip()?,
+        }
+        Ok(())
+    }
+
+    fn json(&self) -> &'a str {
+        self.json.unwrap_or("{}")
+    }
+}
+
+/// An update's URI, exactly as the server has it.
+#[inline]
+pub(super) fn exact_uri(uri: JsonString<'_>) -> Scan<Cow<'_, str>> {
+    match uri.exact()? {
+        None => Err(Fault::malformed("an update's URI is not valid Unicode")),
+        // Only an escape can give one.
+        Some(Cow::Owned(uri)) if uri.contains('\0') => {
+            Err(Fault::malformed("an update's URI holds a NUL, which a C string cannot"))
+        }
+        Some(uri) => {
+            // It is copied a few times on its way to the queue.
+            memory::ensure_room(uri.len().saturating_mul(4))?;
+            Ok(uri)
+        }
+    }
+}
+
+pub(super) fn refusal(error: &str) -> Scan<Error> {
+    let error: RpcError = json::deserialize(error)?;
     let words = error.message.as_ref().map_or("it gave no reason", |message| &message.0);
     Ok(Error::refusal(
         error.code as i32,
@@ -240,46 +320,44 @@ pub(super) fn refusal(error: &RawValue) -> Result<Error> {
     ))
 }
 
-fn notification<'a>(method: &str, params: &'a str) -> Result<Option<Message<'a>>> {
-    let stream_params = || serde_json::from_str::<StreamParams>(params).map_err(unreadable);
-    let list_changed = |listing| {
-        Ok(Some(Message::Changed { subscription: stream_params()?.subscription(), item: Item::List(listing) }))
-    };
+/// Whether a consumer has to learn of it, if a notification with this method cannot be read.
+pub(super) fn is_event(method: &str) -> bool {
+    matches!(method, UPDATED | ACKNOWLEDGED) || changed_list(method).is_some()
+}
+
+fn changed_list(method: &str) -> Option<Listing> {
+    let member = method.strip_prefix(NOTIFICATIONS)?.strip_suffix("/list_changed")?;
+    Listing::WATCHABLE.into_iter().find(|listing| listing.member() == member)
+}
+
+fn notification<'a>(method: &str, params: &Params<'a>) -> Scan<Option<Message<'a>>> {
+    let subscription = params.subscription.map(our_id);
     match method {
-        "notifications/resources/updated" => {
-            let params = stream_params()?;
-            let subscription = params.subscription();
-            let Uri(uri) = params.uri.ok_or_else(|| unreadable("an update names no URI"))?;
-            if uri.contains('\0') {
-                return Err(unreadable("an update's URI holds a NUL, which a C string cannot"));
-            }
+        UPDATED => {
+            let uri = exact_uri(params.uri.ok_or_else(|| Fault::malformed("an update names no URI"))?)?;
             Ok(Some(Message::Changed { subscription, item: Item::Resource(uri) }))
         }
-        "notifications/tools/list_changed" => list_changed(Listing::Tools),
-        "notifications/prompts/list_changed" => list_changed(Listing::Prompts),
-        "notifications/resources/list_changed" => list_changed(Listing::Resources),
-        "notifications/subscriptions/acknowledged" => {
-            let params = stream_params()?;
-            let subscription = params.subscription();
+        ACKNOWLEDGED => {
+            let params: AcknowledgedParams = json::deserialize(params.json())?;
             let honored = Box::new(params.notifications.unwrap_or_default().into_filter());
             Ok(Some(Message::Acknowledged { subscription, honored }))
         }
         // A task is polled as well, so nothing is missed with a notification that makes no sense.
-        "notifications/tasks" => Ok(stream_params().ok().and_then(|known| {
-            let task = PushedTask { id: serde_json::from_str(known.task_id?.get()).ok()?, json: params.to_owned() };
-            Some(Message::Task { subscription: known.subscription(), task })
+        "notifications/tasks" => Ok(json::deserialize::<TaskParams>(params.json()).ok().and_then(|known| {
+            let task = PushedTask { id: known.task_id, json: memory::copy(params.json()).ok()? };
+            Some(Message::Task { subscription, task })
         })),
-        "notifications/message" => Ok(LogMessage::parse(params).map(Message::Log)),
+        "notifications/message" => Ok(LogMessage::parse(params.json()).map(Message::Log)),
         "notifications/cancelled" => {
-            let params = serde_json::from_str::<CancelledParams>(params).ok();
+            let params = json::deserialize::<CancelledParams>(params.json()).ok();
             let id = params.map(|params| params.request_id.get()).filter(|id| id.len() <= LONGEST_ID);
             Ok(id.map(|id| Message::Cancelled { id: id.into() }))
         }
-        "notifications/progress" => Ok(serde_json::from_str::<ProgressParams>(params).ok().map(|params| {
+        "notifications/progress" => Ok(json::deserialize::<ProgressParams>(params.json()).ok().map(|params| {
             let message = params.message.map(|message| abridged(message.0.into_owned()));
             let progress = Progress { progress: params.progress, total: params.total, message };
             Message::Progress { token: our_id(params.progress_token.get()), progress }
         })),
-        _ => Ok(None),
+        _ => Ok(changed_list(method).map(|listing| Message::Changed { subscription, item: Item::List(listing) })),
     }
 }

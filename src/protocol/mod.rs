@@ -1,21 +1,28 @@
 //! What the bytes mean. No I/O, no runtime, no clock.
 
 pub mod backoff;
+mod blob;
 mod decoder;
 pub mod entry;
 pub mod era;
 mod error;
 mod filter;
+mod frame_template;
 pub mod headers;
 pub mod heartbeat;
+pub mod json;
 pub mod lines;
 pub mod logging;
+pub mod memory;
 pub mod message;
-mod mould;
 #[cfg(feature = "http")]
 pub mod oauth;
+pub mod outline;
+pub mod raw_result;
 pub mod request;
 pub mod resend;
+mod result_decoder;
+mod result_json;
 mod secrets;
 pub mod server_result;
 pub mod sse;
@@ -23,10 +30,11 @@ pub mod tasks;
 mod text;
 pub mod uri_template;
 
-pub use decoder::Decoder;
+pub use decoder::{Decoder, Expected, expectation};
 pub use error::{Error, Result, Status, code};
 pub use filter::{Filter, Item, Listing};
 pub use resend::{Failure, Fate};
+pub use result_decoder::Kind;
 pub use secrets::Secrets;
 pub use text::{Text, abridged, c_prose, excerpt, parents};
 

@@ -8,11 +8,12 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::entry::malformed;
+use super::json::{self, Fault};
 use super::message::refusal;
+use super::raw_result::InputRequest;
 use super::request::{IfLegacy, Object, Request};
-use super::server_result::InputRequest;
-use super::{Error, Filter, Result, Status, abridged};
+use super::server_result::malformed;
+use super::{Error, Filter, Result, Status, abridged, memory};
 
 pub const EXTENSION: &str = "io.modelcontextprotocol/tasks";
 /// The `resultType` of a call that has become a task.
@@ -69,9 +70,11 @@ impl TaskState {
             result: Option<&'a RawValue>,
             error: Option<&'a RawValue>,
         }
-        let task: Members = serde_json::from_str(json).map_err(malformed)?;
+        let task: Members = json::deserialize(json).map_err(malformed)?;
         if !is_id(&task.task_id) {
-            return Err(malformed(format!("its taskId is empty, holds a NUL or is over {LONGEST_ID} bytes")));
+            return Err(malformed(Fault::malformed(format!(
+                "its taskId is empty, holds a NUL or is over {LONGEST_ID} bytes"
+            ))));
         }
         let message = task.status_message.map(abridged);
         let ended = |status, what: &str| {
@@ -79,8 +82,8 @@ impl TaskState {
             Stage::Ended(Err(Error::new(status, words)))
         };
         let stage = match (task.status.as_str(), task.result, task.error, task.input_requests) {
-            ("completed", Some(result), ..) => Stage::Ended(Ok(result.get().to_owned())),
-            ("failed", _, Some(error), _) => Stage::Ended(Err(refusal(error)?)),
+            ("completed", Some(result), ..) => Stage::Ended(Ok(memory::copy(result.get())?)),
+            ("failed", _, Some(error), _) => Stage::Ended(Err(refusal(error.get()).map_err(malformed)?)),
             ("input_required", .., Some(requests)) => Stage::Running(requests),
             ("cancelled", ..) => ended(Status::Cancelled, "the task was cancelled on the server"),
             ("completed" | "failed" | "input_required", ..) => Stage::Incomplete,
@@ -99,7 +102,7 @@ impl TaskState {
     pub fn taken_as_whole(self) -> Self {
         let stage = match (self.stage, self.status.status.as_str()) {
             (Stage::Incomplete, "completed") => {
-                Stage::Ended(Err(malformed("the task is completed, but has no result")))
+                Stage::Ended(Err(malformed(Fault::malformed("the task is completed, but has no result"))))
             }
             (Stage::Incomplete, "failed") => {
                 let why = self.status.message.as_deref().unwrap_or("the server gave no reason");

@@ -3,10 +3,10 @@
 use std::rc::Rc;
 
 use crate::protocol::message::{Message, Progress, PushedTask, Was, our_id};
+use crate::protocol::raw_result::RawResult;
 use crate::protocol::request::Request;
 use crate::protocol::resend::{Remedy, Resends};
-use crate::protocol::server_result::RawResult;
-use crate::protocol::{Error, Failure, Fate, Filter, Item, Status};
+use crate::protocol::{Error, Failure, Fate, Filter, Item, Kind, Status};
 
 /// A message that belongs to a request and comes before its response.
 pub enum Notice<'a> {
@@ -33,6 +33,8 @@ pub struct Exchange {
     sink: Option<Sink>,
     pub is_listen: bool,
     pub is_handshake: bool,
+    /// Lets the decoder take the result apart as it goes.
+    pub expects: Option<Kind>,
     /// Why a message on the request's own stream could not be read. If no response follows, that was the response.
     pub unreadable: Option<Box<Error>>,
 }
@@ -40,7 +42,7 @@ pub struct Exchange {
 impl Exchange {
     pub fn new(id: u64, request: &Request, sink: Option<&Sink>) -> Self {
         let (is_listen, is_handshake) = (request.listen.is_some(), request.is_handshake());
-        Self { id, sink: sink.cloned(), is_listen, is_handshake, unreadable: None }
+        Self { id, sink: sink.cloned(), is_listen, is_handshake, expects: Kind::of(&request.method), unreadable: None }
     }
 
     /// Takes a message that is meant for this request. Says how the request has ended, if the message ends it.
@@ -63,10 +65,23 @@ impl Exchange {
                     error.with_fate(Fate::Refused { under_our_id: id == Some(self.id), in_session: false })
                 ));
             }
-            Message::Unreadable { was, error } if self.is_listen || was == Was::Response(self.id) => {
-                return Some(Err(error.with_fate(Fate::Unanswered)));
+            Message::Unreadable { was, error } => {
+                let is_fatal = match was {
+                    Was::Aside | Was::Request(_) => false,
+                    _ if self.is_listen => true,
+                    Was::Response(id) => id == self.id,
+                    // To wait for a response after it may be to wait for ever.
+                    Was::Unknown => error.status == Status::Limit,
+                    Was::Event(_) | Was::Noise => false,
+                };
+                if is_fatal {
+                    return Some(Err(error.with_fate(Fate::Unanswered)));
+                }
+                if matches!(was, Was::Response(_) | Was::Unknown) || was == Was::Noise && error.status == Status::Limit
+                {
+                    self.unreadable = Some(error);
+                }
             }
-            Message::Unreadable { was: Was::Response(_) | Was::Unknown, error } => self.unreadable = Some(error),
             _ => {}
         }
         None

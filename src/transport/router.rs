@@ -11,9 +11,9 @@ use tokio::sync::{oneshot, watch};
 use super::exchange::{Attempt, Exchange, Notice, Sink};
 use super::legacy::{Inbox, Origin};
 use crate::protocol::message::{Message, Was, our_id};
+use crate::protocol::raw_result::RawResult;
 use crate::protocol::request::Request;
-use crate::protocol::server_result::RawResult;
-use crate::protocol::{Error, Failure, Fate, Status};
+use crate::protocol::{Error, Failure, Fate, Kind, Status};
 
 /// The box keeps the channel small, which an idle subscription holds.
 type Ending = Result<RawResult, Box<Failure>>;
@@ -52,6 +52,10 @@ impl Router {
         Pending { router: self, id, ending }
     }
 
+    pub fn expected(&self, id: u64) -> Option<Kind> {
+        self.routes.borrow().get(&id)?.exchange.expects
+    }
+
     /// `carrier` is the request on whose own HTTP response the message came.
     #[inline]
     pub fn route(&self, message: Message<'_>, carrier: Option<u64>) {
@@ -88,7 +92,7 @@ impl Router {
             Message::Unreadable { was: Was::Unknown | Was::Noise, .. } if carrier.is_some() => carrier,
             Message::Unreadable { was, error } => {
                 drop(routes);
-                return self.fail_those_touched(*was, error);
+                return self.fail_those_touched(was, error);
             }
             Message::Request { .. } | Message::Log(_) => None,
         };
@@ -123,20 +127,20 @@ impl Router {
         })
     }
 
-    fn fail_those_touched(&self, was: Was, error: &Error) {
+    fn fail_those_touched(&self, was: &Was, error: &Error) {
         // A request that may only have lost its response is not at fault.
-        let is_collateral = was == Was::Unknown && error.status == Status::Protocol;
+        let is_collateral = *was == Was::Unknown && error.status == Status::Protocol;
         let error = if is_collateral { error.clone().recast(Status::Lost) } else { error.clone() };
         let failure = error.with_fate(Fate::Unanswered);
         match was {
             Was::Response(id) | Was::Event(Some(id)) => {
-                if let Some(route) = self.routes.borrow_mut().remove(&id) {
+                if let Some(route) = self.routes.borrow_mut().remove(id) {
                     let _ = route.end.send(Err(Box::new(failure)));
                 }
             }
             Was::Event(None) => self.fail_where(|exchange| exchange.is_listen, &failure),
             Was::Unknown => self.fail_all(&failure),
-            Was::Noise => {}
+            Was::Request(_) | Was::Aside | Was::Noise => {}
         }
     }
 

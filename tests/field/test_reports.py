@@ -347,7 +347,6 @@ def test_a_server_that_refuses_the_answer_to_its_own_ping_goes_on_pushing(older)
 
 
 # inkeep/open-knowledge#472: JavaScript cut a text in the middle of an emoji.
-@pytest.mark.xfail(strict=True)
 def test_half_a_surrogate_pair_costs_one_character(client, server):
     def cut_short(request):
         response = encode(request.result({"content": [{"type": "text", "text": "tools HALF"}]}))

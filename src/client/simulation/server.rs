@@ -12,8 +12,8 @@ use tokio::sync::{Mutex, Notify, mpsc, oneshot};
 use tokio::time::{Instant, sleep};
 
 use super::{ITEMS, pause};
+use crate::protocol::raw_result::RawResult;
 use crate::protocol::request::{DISCOVER, Request};
-use crate::protocol::server_result::RawResult;
 use crate::protocol::{Error, Failure, Fate, Filter, Item, Listing, Result, Status, code};
 use crate::transport::{Attempt, Notice, Session, Sink, Transport};
 

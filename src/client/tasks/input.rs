@@ -6,8 +6,9 @@ use futures_util::future::{FutureExt, LocalBoxFuture, pending};
 use serde_json::value::RawValue;
 
 use crate::client::Client;
+use crate::protocol::raw_result::InputRequest;
 use crate::protocol::request::Object;
-use crate::protocol::server_result::{InputRequest, digest_of};
+use crate::protocol::server_result::digest_of;
 use crate::protocol::{Error, Result, Status};
 
 const MOST_ANSWERS: usize = 10_000;

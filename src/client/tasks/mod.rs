@@ -21,8 +21,8 @@ use self::input::Input;
 use self::stream::{News, Stream};
 use super::{Caller, Client};
 use crate::protocol::backoff::Backoff;
+use crate::protocol::raw_result::RawResult;
 use crate::protocol::request::Request;
-use crate::protocol::server_result::RawResult;
 use crate::protocol::tasks::{self, Stage, TaskState, TaskStatus};
 use crate::protocol::{Error, Result, Status, code};
 use crate::sync::OnDrop;
@@ -201,7 +201,7 @@ impl<'a> Follower<'a> {
                     let message = "an older server has no tasks extension; its experimental tasks take mcp_request";
                     Err(Error::new(Status::Unsupported, message))
                 }
-                Ok(result) => parse(result.json).await.map(TaskState::taken_as_whole),
+                Ok(result) => async { parse(result.into_json()?).await }.await.map(TaskState::taken_as_whole),
                 // SEP-2663 has this code for a task that is unknown or has expired.
                 Err(error) if error.rpc_code == code::INVALID_PARAMS => Err(error.recast(Status::NotFound)),
                 Err(error) => Err(error),
@@ -322,7 +322,7 @@ async fn or_pending<T>(future: Option<impl Future<Output = T>>) -> T {
 }
 
 pub(super) async fn parse(json: String) -> Result<TaskState> {
-    by_size(json.len(), move || TaskState::parse(json.trim_end_matches('\0'))).await?
+    by_size(json.len(), move || TaskState::parse(&json)).await?
 }
 
 fn jitter() -> f64 {

@@ -23,13 +23,14 @@ use super::response::Response;
 use crate::protocol::message::Message;
 use crate::protocol::request::{self, CALL_TOOL, INITIALIZE, PING, Request};
 use crate::protocol::sse::Resume;
-use crate::protocol::{Error, Fate, code};
+use crate::protocol::{Error, Fate, Status, code};
 use crate::sync::OnDrop;
 use crate::task::{Task, contained};
 use crate::transport::exchange::{Attempt, Sink, repeating};
 use crate::transport::legacy::{Channel, Inbox};
 use crate::transport::router::{Pending, Router};
 
+const WITH_BATCHES: &str = "2025-03-26";
 const LAST_EVENT_ID: HeaderName = HeaderName::from_static("last-event-id");
 /// For a cancellation or a DELETE, which nobody waits for.
 const COURTESY_TIMEOUT: Duration = Duration::from_secs(2);
@@ -81,7 +82,7 @@ impl HttpChannel {
         let mut stream = link.open(Outgoing::bodiless(Method::GET), Permit::default()).await?;
         let reading = async {
             while stream.is_stream() && !stream.has_ended() {
-                stream.read(&mut |_| {}).await.ok()?;
+                stream.read(&|_| None, &mut |_| {}).await.ok()?;
                 if let Some(endpoint) = stream.events()?.endpoint.take() {
                     return Some(endpoint);
                 }
@@ -195,6 +196,11 @@ impl Shared {
         });
         let result = self.call_as(id, request, sink, permit).await;
         cancel.disarm();
+        // A body that was too long may have been a batch, with updates beside the result.
+        let is_too_long = result.as_ref().is_err_and(|failure| failure.error.status == Status::Limit);
+        if is_too_long && request.method == CALL_TOOL && self.revision.get() == Some(WITH_BATCHES) {
+            self.inbox.report_gap();
+        }
         // -32022 comes from a server that has been upgraded.
         if let Err(failure) = &result
             && !request.is_handshake()
@@ -301,7 +307,7 @@ impl Shared {
     ) -> Attempt<()> {
         let deliver = &mut |message: Message<'_>| self.router.route(message, request.map(|(id, _)| id));
         loop {
-            let read = response.read(deliver).await;
+            let read = response.read(&|id| self.router.expected(id), deliver).await;
             if request.is_some_and(|(_, pending)| pending.has_ended() || response.names_endpoint()) {
                 return Ok(());
             }

@@ -101,7 +101,7 @@ async fn discover(link: &Link) -> Attempt<()> {
     let request = Request::new(DISCOVER);
     let result = repeating(async || modern::exchange(link, &request, None, || {}).await).await?;
     let refused = Fate::Refused { under_our_id: true, in_session: false };
-    match Era::discovered(&result.json).map_err(|error| error.with_fate(refused))? {
+    match result.into_json().and_then(|json| Era::discovered(&json)).map_err(|error| error.with_fate(refused))? {
         Era::Modern => Ok(()),
         Era::Legacy(_) => {
             Err(Error::refusal(code::METHOD_NOT_FOUND, "it lists no modern revision", None).with_fate(refused))

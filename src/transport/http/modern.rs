@@ -21,6 +21,7 @@ pub async fn exchange(
     let mut response = Box::pin(link.open(outgoing.map_err(|error| error.with_fate(Fate::NotSent))?, permit)).await?;
 
     let (mut exchange, mut ending) = (Exchange::new(id, request, sink), None);
+    let expects = exchange.expects;
     while ending.is_none() && !response.has_ended() && !response.names_endpoint() {
         let deliver = &mut |message: Message<'_>| {
             if ending.is_none() {
@@ -30,7 +31,7 @@ pub async fn exchange(
                 ending = exchange.receive(message);
             }
         };
-        if let Err(failure) = response.read(deliver).await {
+        if let Err(failure) = response.read(&|answered| expects.filter(|_| answered == id), deliver).await {
             return ending.unwrap_or(Err(failure));
         }
     }

@@ -13,11 +13,10 @@ use super::limit::Permit;
 use super::outgoing::{Expects, Outgoing};
 use super::pools::Slot;
 use crate::protocol::heartbeat::Heartbeat;
-use crate::protocol::lines::too_long;
 use crate::protocol::message::Message;
 use crate::protocol::sse::Events;
-use crate::protocol::{Error, Failure, Fate, excerpt};
-use crate::task::let_others_run;
+use crate::protocol::{Error, Expected, Failure, Fate, excerpt};
+use crate::task::{let_others_run, within};
 use crate::transport::reader::MessageReader;
 use crate::transport::{Attempt, Context};
 
@@ -74,8 +73,8 @@ impl Response {
             let message = format!("the response is compressed with `{encoding}`, which was not asked for");
             return Err(response.annotate(Error::protocol(message).with_fate(Fate::Unanswered)));
         }
-        if !is_stream && response.inner.content_length().is_some_and(|length| length > limit as u64) {
-            return Err(too_long(limit).with_fate(Fate::Unanswered));
+        if let Some(length) = response.inner.content_length() {
+            response.reader.expect_length(length).map_err(|error| error.with_fate(Fate::Unanswered))?;
         }
         if is_stream && outgoing.expects == Expects::Events {
             response.heartbeat = Some((Heartbeat::default(), Instant::now()));
@@ -108,7 +107,7 @@ impl Response {
                         refusal.get_or_insert((id, *error));
                     }
                 };
-                self.decode(chunk, deliver).await?;
+                self.decode(chunk, &|_| None, deliver).await?;
             }
             Attempt::Ok(())
         };
@@ -152,12 +151,11 @@ impl Response {
     }
 
     /// Waits for more of the body, and delivers the messages that it completes.
-    pub async fn read(&mut self, deliver: &mut impl FnMut(Message<'_>)) -> Attempt<()> {
+    pub async fn read(&mut self, expected: Expected<'_>, deliver: &mut impl FnMut(Message<'_>)) -> Attempt<()> {
         if self.bytes_since_yield > YIELD_BYTES {
             self.bytes_since_yield = 0;
             let_others_run().await;
         }
-        let chunk = self.next_chunk().await?;
         let mut had_message = false;
         let context = Rc::clone(&self.context);
         let deliver = &mut |message: Message<'_>| {
@@ -167,7 +165,11 @@ impl Response {
                 _ => deliver(message),
             }
         };
-        self.decode(chunk, deliver).await?;
+        let Some(chunk) = within(self.reader.patience(), self.next_chunk()).await else {
+            let noted = Box::pin(self.reader.note_silence(expected, deliver)).await;
+            return noted.map_err(|error| error.with_fate(Fate::Unanswered));
+        };
+        self.decode(chunk?, expected, deliver).await?;
         let now = Instant::now();
         self.context.last_heard.set(now);
         if let (Some((heartbeat, opened)), Some(events)) = (&mut self.heartbeat, self.reader.events())
@@ -186,7 +188,7 @@ impl Response {
 
     pub async fn read_to_end(&mut self, mut deliver: impl FnMut(Message<'_>)) -> Attempt<()> {
         while !self.has_ended {
-            self.read(&mut deliver).await?;
+            self.read(&|_| None, &mut deliver).await?;
         }
         Ok(())
     }
@@ -204,15 +206,20 @@ impl Response {
         })
     }
 
-    async fn decode(&mut self, chunk: Option<Bytes>, deliver: &mut impl FnMut(Message<'_>)) -> Attempt<()> {
+    async fn decode(
+        &mut self,
+        chunk: Option<Bytes>,
+        expected: Expected<'_>,
+        deliver: &mut impl FnMut(Message<'_>),
+    ) -> Attempt<()> {
         let decoded = match chunk {
             Some(chunk) => {
                 self.bytes_since_yield += chunk.len();
-                self.reader.feed(&chunk, deliver).await
+                self.reader.feed(&chunk, expected, deliver).await
             }
             None => {
                 self.has_ended = true;
-                self.reader.finish(deliver).await
+                self.reader.finish(expected, deliver).await
             }
         };
         decoded.map_err(|error| error.with_fate(Fate::Unanswered))

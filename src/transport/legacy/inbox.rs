@@ -31,6 +31,7 @@ impl Inbox {
                 self.questions.answer(id, method, params, origin);
             }
             Message::Cancelled { id } => self.questions.withdraw(&id),
+            Message::Unreadable { was: Was::Request(id), .. } => self.questions.refuse_unreadable(id),
             Message::Unreadable { was: Was::Event(_), .. } => self.report_gap(),
             Message::Unreadable { was: Was::Unknown, .. } => {
                 self.report_gap();

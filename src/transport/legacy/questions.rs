@@ -46,12 +46,28 @@ impl Questions {
 
     /// The id and the params are JSON.
     pub fn answer(self: &Rc<Self>, id: String, method: String, params: String, origin: Option<Origin>) {
+        let this = Rc::clone(self);
+        self.respond(id, async move { this.result_for(method, params, origin).await });
+    }
+
+    /// Or the server, and the call that made it ask, would wait in vain.
+    pub fn refuse_unreadable(self: &Rc<Self>, id: String) {
+        self.respond(id, async {
+            Err((code::INTERNAL, "the request is too long for this client, or is not valid JSON"))
+        });
+    }
+
+    fn respond(
+        self: &Rc<Self>,
+        id: String,
+        result: impl Future<Output = Result<Box<RawValue>, (i32, &'static str)>> + 'static,
+    ) {
         if self.answering.borrow().len() >= MOST_OPEN {
             return self.context.log(Level::Warn, format_args!("the server has over {MOST_OPEN} requests open"));
         }
         let (this, key_of_id) = (Rc::clone(self), key(&id));
         let answering = Task::spawn(async move {
-            let response = request::response(&id, this.result_for(method, params, origin).await);
+            let response = request::response(&id, result.await);
             let _turn = this.sending.lock().await;
             if let Some(channel) = this.channel.get().and_then(Weak::upgrade) {
                 let _ = timeout(SEND_TIMEOUT, channel.send(response)).await;

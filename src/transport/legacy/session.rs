@@ -242,7 +242,10 @@ async fn initialize(channel: &dyn Channel, context: &Context, mut offer: &'stati
     loop {
         let failure = match channel.call(&Request::initialize(&context.settings.identity, offer), None).await {
             Ok(result) => {
-                return InitializeResult::parse(result.json, offer).map_err(|error| error.with_fate(Fate::Unanswered));
+                return result
+                    .into_json()
+                    .and_then(|json| InitializeResult::parse(json, offer))
+                    .map_err(|error| error.with_fate(Fate::Unanswered));
             }
             Err(failure) => failure,
         };

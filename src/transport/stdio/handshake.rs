@@ -125,11 +125,12 @@ impl Launcher {
     }
 }
 
-/// Any failure that is not plainly modern, even the death of the process, may be a legacy server's.
+/// Any failure that is not plainly modern or a limit of ours, even the death of the process, may be a legacy server's.
 async fn discover(process: &Process) -> Result<Era> {
     let request = Request::new(DISCOVER);
     match repeating(async || process.pipe.exchange(&request, None).await).await {
-        Ok(result) => Era::discovered(&result.json),
+        Ok(result) => Era::discovered(&result.into_json()?),
+        Err(failure) if failure.error.status == Status::Limit => Err(failure.error),
         Err(failure) => Era::shown_by(&failure.error).unwrap_or(Ok(Era::NEWEST_LEGACY)),
     }
 }

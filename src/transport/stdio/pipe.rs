@@ -14,7 +14,7 @@ use crate::protocol::message::{Message, Was};
 use crate::protocol::request::{self, Identity, Request};
 use crate::protocol::{Error, Fate, Result, Status};
 use crate::sync::OnDrop;
-use crate::task::let_others_run;
+use crate::task::{let_others_run, within};
 use crate::transport::context::{Context, Level};
 use crate::transport::exchange::{Attempt, Sink};
 use crate::transport::legacy::{Channel, Inbox};
@@ -111,22 +111,29 @@ impl Pipe {
         let mut reader = MessageReader::of_stdio(self.context.settings.max_message_bytes);
         let mut deliver = |message: Message<'_>| self.deliver(message);
         let mut buffer = Vec::with_capacity(READ_BYTES);
-        while stdout.read_buf(&mut buffer).await.is_ok_and(|count| count > 0) {
+        let expected = &|id| self.router.expected(id);
+        loop {
+            let Some(read) = within(reader.patience(), stdout.read_buf(&mut buffer)).await else {
+                reader.note_silence(expected, &mut deliver).await?;
+                continue;
+            };
+            if !read.is_ok_and(|count| count > 0) {
+                return reader.finish(expected, &mut deliver).await;
+            }
             self.context.last_heard.set(Instant::now());
-            reader.feed(&buffer, &mut deliver).await?;
+            reader.feed(&buffer, expected, &mut deliver).await?;
             // In a flood there is always more to read, and the thread has other work.
             if buffer.len() > READ_BYTES / 4 {
                 let_others_run().await;
             }
             buffer.clear();
         }
-        reader.finish(&mut deliver).await
     }
 
     #[inline]
     fn deliver(&self, message: Message<'_>) {
         match &message {
-            Message::Unreadable { was: Was::Noise, .. } => return,
+            Message::Unreadable { was: Was::Noise, error } if error.status != Status::Limit => return,
             Message::Unreadable { error, .. } => self.context.log(Level::Warn, format_args!("{error}")),
             Message::Log(log) => return self.context.log_from_server(log),
             _ => self.has_answered.set(true),

@@ -1,28 +1,26 @@
 //! A shortcut for events.
 //!
-//! A server writes its events from one mould: they differ only in the URI and the subscription's id. A frame that has
-//! a known event's bytes around one JSON string and one run of digits needs no parse.
+//! A server's events mostly differ only in the URI and the subscription's id. A frame that has a known event's bytes
+//! around one JSON string and one run of digits needs no parse.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
-
-use super::message::{Message, Meta};
+use super::json::JsonString;
+use super::message::{Message, Params, exact_uri};
 use super::text::span;
 use super::{Item, Listing};
 
-const LONGEST_MOULD: usize = 1024;
+const LONGEST_TEMPLATE: usize = 1024;
 /// So that the number is exact however it is read.
 const MOST_DIGITS: usize = 15;
 
-pub struct Mould {
+pub struct FrameTemplate {
     /// What stands before and after the URI. A list's event is all head.
     head: Piece,
     tail: Piece,
     listing: Option<Listing>,
-    /// For a frame whose id is absent, or is no plain number and so a part of the mould.
+    /// For a frame whose id is absent, or is no plain number and so a part of the template.
     subscription: Option<u64>,
 }
 
@@ -32,29 +30,21 @@ struct Piece {
     id_at: Option<usize>,
 }
 
-impl Mould {
-    /// From a frame that the full parse has found to be this event.
-    pub fn of(frame: &str, subscription: Option<u64>, item: &Item<Cow<'_, str>>) -> Option<Self> {
-        #[derive(Deserialize)]
-        struct Envelope<'a> {
-            #[serde(borrow)]
-            params: Option<Params<'a>>,
-        }
-        #[derive(Default, Deserialize)]
-        struct Params<'a> {
-            #[serde(borrow, rename = "_meta")]
-            meta: Option<Meta<'a>>,
-            uri: Option<&'a RawValue>,
-        }
-        let params = serde_json::from_str::<Envelope>(frame).ok()?.params.unwrap_or_default();
-        let id = params.meta.and_then(|meta| meta.subscription).filter(|id| number(id.get().as_bytes()).is_some());
-        let id = id.map(|id| span(frame, id.get()));
+impl FrameTemplate {
+    /// From a frame that the full parse has found to be this event, with these params.
+    pub(super) fn of(
+        frame: &str,
+        params: &Params<'_>,
+        subscription: Option<u64>,
+        item: &Item<Cow<'_, str>>,
+    ) -> Option<Self> {
+        let id = params.subscription.filter(|id| number(id.as_bytes()).is_some()).map(|id| span(frame, id));
         let (listing, uri) = match item {
             Item::List(listing) => (Some(*listing), frame.len()..frame.len()),
-            Item::Resource(_) => (None, span(frame, params.uri?.get())),
+            Item::Resource(_) => (None, params.uri?.span_in(frame)),
         };
         let piece = |range| Piece::of(frame.as_bytes(), range, id.clone());
-        (frame.len() - uri.len() <= LONGEST_MOULD).then(|| Self {
+        (frame.len() - uri.len() <= LONGEST_TEMPLATE).then(|| Self {
             head: piece(0..uri.start),
             tail: piece(uri.end..frame.len()),
             listing,
@@ -63,7 +53,7 @@ impl Mould {
     }
 
     #[inline]
-    pub fn fit<'a>(&self, frame: &'a [u8]) -> Option<Message<'a>> {
+    pub fn matches<'a>(&self, frame: &'a [u8]) -> Option<Message<'a>> {
         let mut subscription = self.subscription;
         let hole =
             self.tail.strip_from_end(self.head.strip_from_start(frame, &mut subscription)?, &mut subscription)?;
@@ -121,5 +111,5 @@ fn uri(json: &[u8]) -> Option<Cow<'_, str>> {
     if inside.bytes().fold(0, |special, byte| special | is_special(byte)) == 0 {
         return Some(Cow::Borrowed(inside));
     }
-    serde_json::from_str::<String>(json).ok().filter(|uri| !uri.contains('\0')).map(Cow::Owned)
+    JsonString::of(json).and_then(exact_uri).ok()
 }
