@@ -6,7 +6,7 @@ bindings' own suites show that it is used rightly.
 
 import re
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 
 import pytest
 from bindings.generator.members import short_name
@@ -45,11 +45,17 @@ class Binding:
         paths = [path for path in sorted(BINDINGS.glob(self.sources)) if not re.search(self.not_these, path.name)]
         return re.sub(self.comment, "", "\n".join(path.read_text() for path in paths))
 
-    def uses(self, name):
-        return bool(re.search(rf"\b{name}\b", self.code))
+    @cached_property
+    def words(self):
+        return set(re.findall(r"\w+", self.code))
+
+    def has_function(self, name):
+        """A blocking call and its twin do the same, so either serves."""
+        blocking = name.removesuffix("_cb")
+        return blocking in self.words or f"{blocking}_cb" in self.words
 
     def has_value(self, value, _enum):
-        return self.uses(value.name)
+        return value.name in self.words
 
     def fields_used(self, pattern):
         """Structs share the names of some fields, so a use counts only in code that names the struct."""
@@ -97,17 +103,21 @@ LANGUAGES = {
 }
 
 
+@cache
+def declared(header):
+    return list(declarations(header))
+
+
 def lacking(binding, header):
     """The header's names that the binding does not use. A field is named as `STRUCT.FIELD`."""
     missing = set()
-    for declaration in declarations(header):
+    for declaration in declared(header):
         match declaration:
             case Constant(name) if not binding.has_value(declaration, None):
                 missing.add(name)
             case Enum(_, values):
                 missing |= {value.name for value in values if not binding.has_value(value, declaration)}
-            # A blocking call and its twin do the same, so either serves.
-            case Function(name, is_callback=False) if not binding.uses(name.removesuffix("_cb") + "(_cb)?"):
+            case Function(name, is_callback=False) if not binding.has_function(name):
                 missing.add(name)
             # Handles and pairs never grow, and are passed whole.
             case Struct(name, fields) if [each.name for each in fields] not in (["id"], ["name", "value"]):
