@@ -17,7 +17,7 @@ third-party-servers: $(THIRD_PARTY_PYTHON) $(THIRD_PARTY)/node/copied $(THIRD_PA
 
 # More workers than cores, since a watch spends most of its test waiting for the next poll.
 run-server-tests: lib $(VENV_READY) third-party-servers
-	$(PYTEST_APART) -n 6 --dist worksteal $(patsubst %,tests/third_party/%.py,stories quirks docs) \
+	$(PYTEST_APART) -n 8 --dist worksteal $(patsubst %,tests/third_party/%.py,stories quirks docs) \
 		$(PYTEST_ARGS)
 
 # Few of the installed modules are ever imported, so they are compiled only then.
