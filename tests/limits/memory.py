@@ -21,7 +21,7 @@ def run_capped_host(server, steps, mib, kind="AS"):
     opening = f"Client.stdio({server.command!r})" if server.transport == "stdio" else f"Client.http({server.url!r})"
     program = f"""
 import json, resource
-from support.abi import *
+from support.abi import FOREVER, NULL, McpError, Status, c_text, call_for, lib, text_of
 from support.footprint import MIB, memory_bytes
 from support.library import Client
 client = {opening}

@@ -209,16 +209,21 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     fn take_one_of<const COUNT: usize>(&mut self, bytes: &[u8; COUNT]) -> bool {
-        let is_there = bytes.contains(&self.byte());
-        self.at += usize::from(is_there);
-        is_there
+        if !bytes.contains(&self.byte()) {
+            return false;
+        }
+        self.at += 1;
+        true
     }
 
+    /// Not `at += usize::from(is_there)`, which rustc 1.95 miscompiles when it optimises (rust-lang/rust#158206).
     #[inline]
     fn eat(&mut self, token: u8) -> bool {
-        let is_there = self.peek() == token;
-        self.at += usize::from(is_there);
-        is_there
+        if self.peek() != token {
+            return false;
+        }
+        self.at += 1;
+        true
     }
 
     #[inline]
