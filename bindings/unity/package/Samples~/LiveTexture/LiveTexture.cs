@@ -4,7 +4,7 @@ using UnityEngine;
 public class LiveTexture : MonoBehaviour
 {
     public string url = "http://127.0.0.1:8765/mcp";
-    public string resource = "folder://hero.png";
+    public string resource = "assets://hero.png";
     private McpClient client;
 
     private void OnEnable()
