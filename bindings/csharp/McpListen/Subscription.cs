@@ -17,6 +17,7 @@ namespace McpListen
     {
         private readonly CancellationTokenRegistration ownership;
         private readonly ExceptionReporter reporter;
+        private volatile bool isWakeAttached;
 
         internal Subscription(mcp_sub handle, ExceptionReporter reporter, CancellationToken owner)
         {
@@ -70,7 +71,11 @@ namespace McpListen
         private async Task<McpEvent?> WaitAsync(CancellationToken cancellation)
         {
             // Only now, so that the library's threads never enter managed code for a host that pumps.
-            Wakeups.Attach(Handle);
+            if (!isWakeAttached)
+            {
+                Wakeups.Attach(Handle);
+                isWakeAttached = true;
+            }
             using var registration = cancellation.Register(() => Wakeups.Wake(Handle));
             try
             {
