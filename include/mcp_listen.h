@@ -857,7 +857,7 @@ mcp_status mcp_expand_template(const char *uri_template, const char *variables_j
 //
 // Fails with MCP_UNAUTHORIZED (the user or the authorization server refused, the store cannot be used, or the server
 // refuses a token of the host's own), MCP_PROTOCOL (the metadata or the redirect cannot be trusted), MCP_UNSUPPORTED,
-// MCP_UNREACHABLE, MCP_LOST, MCP_TIMEOUT, MCP_CANCELLED, MCP_LIMIT or MCP_INVALID.
+// MCP_REJECTED, MCP_UNREACHABLE, MCP_LOST, MCP_TIMEOUT, MCP_CANCELLED, MCP_LIMIT or MCP_INVALID.
 mcp_status mcp_sign_in(mcp_client client,
                        mcp_sign_in_fn on_url,
                        void *user,

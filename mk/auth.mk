@@ -1,12 +1,17 @@
 # Signing in against real authorization servers. The tests against a scripted one are a part of test-abi.
 AUTH := $(CURDIR)/target/auth
 AUTH_SOURCES := $(CURDIR)/tests/auth/servers
-# mk/servers.mk and mk/third-party.mk are read after this file, so their variables are not set yet.
+# The other files of mk/ are read after this one, so their variables cannot name prerequisites here.
 AUTH_SERVERS := $(addprefix $(CURDIR)/target/servers/,oauth oauth-fastmcp oidc-provider)
 KEYCLOAK_VERSION := 26.7.3
 
+ABI_TEST_NEEDS += $(AUTH)/reader
 TESTS += test-auth-servers
 .PHONY: test-auth-servers run-auth-server-tests test-keycloak
+
+$(AUTH)/reader: tests/auth/reader.c include/mcp_listen.h | lib
+	mkdir -p $(@D)
+	$(CC) $(C_FLAGS) $< -o $@ $(C_LIBS)
 
 # The bindings' tests sign in to this one.
 servers: $(CURDIR)/target/servers/oauth

@@ -73,7 +73,7 @@ unsafe fn call_back(
 ///
 /// Fails with MCP_UNAUTHORIZED (the user or the authorization server refused, the store cannot be used, or the server
 /// refuses a token of the host's own), MCP_PROTOCOL (the metadata or the redirect cannot be trusted), MCP_UNSUPPORTED,
-/// MCP_UNREACHABLE, MCP_LOST, MCP_TIMEOUT, MCP_CANCELLED, MCP_LIMIT or MCP_INVALID.
+/// MCP_REJECTED, MCP_UNREACHABLE, MCP_LOST, MCP_TIMEOUT, MCP_CANCELLED, MCP_LIMIT or MCP_INVALID.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn mcp_sign_in(
     client: mcp_client,

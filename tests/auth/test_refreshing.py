@@ -7,7 +7,7 @@ import pytest
 from support.abi import Status
 from support.authorization_server import Response, refusal
 from support.library import Cancel, fails, shut_down
-from support.protected import URI, age, needs_sign_in
+from support.protected import URI, age, needs_sign_in, no_browser
 from support.values import resynced
 from support.waiting import PATIENCE_S, wait_until
 
@@ -134,6 +134,9 @@ def test_an_outage_asks_for_patience_and_not_for_a_sign_in(site):
     with fails(Status.UNREACHABLE) as error:
         client.read(URI)
     assert (error.retryable, error.retry_after_ms, error.needs_sign_in) == (True, 7000, False)
+    site.issuer.on("refresh_token", OUTAGES["dropped"])
+    with fails(Status.LOST):
+        client.sign_in(no_browser)
 
 
 def test_a_token_that_still_works_is_used_through_an_outage(site):

@@ -88,6 +88,21 @@ def test_a_server_that_is_down_is_not_taken_for_one_that_wants_no_token(site):
         site.client().sign_in(no_browser)
 
 
+@pytest.mark.parametrize(("http_status", "status"), [(403, Status.UNAUTHORIZED), (404, Status.REJECTED)])
+def test_nor_is_one_that_refuses_and_publishes_nothing(http_server, http_status, status):
+    http_server.on("*", lambda request: request.respond(http_status))
+    with fails(status):
+        http_server.client().sign_in(no_browser)
+
+
+def test_a_server_that_serves_strangers_too_can_be_signed_in_to(site, browser):
+    site.server.on("server/discover", site.server.serve)
+    client = site.client()
+    client.sign_in(browser)
+    assert client.read(URI).text == "text"
+    assert site.refused == []
+
+
 def test_a_challenge_of_another_scheme_asks_for_no_sign_in(site):
     site.challenge = 'Basic realm="staff"'
     with fails(Status.UNAUTHORIZED) as error:

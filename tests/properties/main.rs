@@ -10,6 +10,8 @@ mod config_settings;
 mod decoding;
 #[path = "../../fuzz/checks/framing.rs"]
 mod framing;
+#[path = "../../fuzz/checks/oauth.rs"]
+mod oauth;
 #[allow(dead_code, unused_imports)]
 #[path = "../../src/protocol/mod.rs"]
 mod protocol;
@@ -55,6 +57,11 @@ proptest! {
     #[test]
     fn every_way_to_decode_a_frame_agrees(input in mutations("decoding")) {
         decoding::check(&input);
+    }
+
+    #[test]
+    fn nothing_that_is_read_during_a_sign_in_is_unsafe_to_use(input in mutations("oauth")) {
+        oauth::check(&input);
     }
 
     #[test]

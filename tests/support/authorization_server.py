@@ -61,12 +61,13 @@ class Grant:
 class AuthorizationServer:
     """Its public attributes may be changed at any time. A refresh token that is used twice kills its grant."""
 
-    def __init__(self, path="", tls=None, host="127.0.0.1"):
+    def __init__(self, path="", tls=None):
         self._http = _Server(("127.0.0.1", 0), _Handler)
         self._http.owner = self
         if tls:
             self._http.socket = tls.wrap_socket(self._http.socket, server_side=True, do_handshake_on_connect=False)
-        self.origin = f"{'https' if tls else 'http'}://{host}:{self._http.server_port}"
+        self.port = self._http.server_port
+        self.origin = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}"
         self.issuer = self.origin + path
         self.metadata_path = f"/.well-known/oauth-authorization-server{path}"
         self.metadata = {
@@ -117,6 +118,9 @@ class AuthorizationServer:
         """A list, or None if the token is not valid."""
         grant, expiry = self._access_tokens.get(access_token, (None, 0))
         return grant.scope.split() if grant and not grant.is_revoked and time.time() < expiry else None
+
+    def add_grant(self, grant):
+        self._refresh_tokens[grant.refresh_token] = grant
 
     def expire_access_tokens(self):
         with self._lock:

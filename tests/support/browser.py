@@ -2,6 +2,7 @@
 
 import http.client
 import ssl
+import subprocess
 from html.parser import HTMLParser
 from urllib.parse import parse_qsl, urlencode, urljoin, urlsplit
 
@@ -87,7 +88,7 @@ class Browser:
         headers = {"Cookie": "; ".join(f"{name}={value}" for name, value in self._cookies.items() if value)}
         headers |= {} if form is None else {"Content-Type": "application/x-www-form-urlencoded"}
         try:
-            connection.request("GET" if form is None else "POST", f"{parts.path}?{parts.query}", form, headers)
+            connection.request("GET" if form is None else "POST", f"{parts.path or '/'}?{parts.query}", form, headers)
             response = connection.getresponse()
             self.page = response.read().decode()
         finally:
@@ -96,3 +97,16 @@ class Browser:
             cookie.split(";")[0].split("=", 1) for cookie in response.headers.get_all("Set-Cookie", [])
         )
         return response
+
+
+def run_with_browser(*command, **how):
+    """Runs the sign-in example, and opens each URL that it shows. Gives the browser, and the rest of the output."""
+    browser, rest = Browser(), []
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **how) as process:
+        for line in process.stdout:
+            if line.startswith("Open "):
+                browser(line.split()[1])
+            else:
+                rest.append(line)
+    assert process.returncode == 0
+    return browser, "".join(rest).strip()

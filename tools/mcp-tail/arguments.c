@@ -42,6 +42,11 @@ static const char HELP[] =
     "      --revision DATE    speak this revision of the protocol\n"
     "      --timeout SECONDS  how long to wait for the server at the start (default 60)\n"
     "\n"
+    "Signing in (at a terminal it shows a URL when the server asks, and keeps the grant):\n"
+    "      --device           with a code, for a machine that has no browser\n"
+    "      --client-id ID     as a client that was registered beforehand\n"
+    "      --sign-out         revoke and delete the grant, and exit\n"
+    "\n"
     "Exit status: 0 after Ctrl-C, a closed pipe or --count; 2 a mistake in the arguments or the\n"
     "config file; 3 the server cannot be reached; 4 it wants credentials; 5 it does not speak a\n"
     "supported MCP; 1 any other failure.\n";
@@ -62,6 +67,9 @@ enum {
   PROXY,
   REVISION,
   TIMEOUT,
+  DEVICE,
+  CLIENT_ID,
+  SIGN_OUT,
 };
 
 /* The leading '-' hands over operands in order, so that only what follows "--" is left at the end. */
@@ -91,6 +99,9 @@ static const struct option LONG_OPTIONS[] = {
     {"proxy", required_argument, NULL, PROXY},
     {"revision", required_argument, NULL, REVISION},
     {"timeout", required_argument, NULL, TIMEOUT},
+    {"device", no_argument, NULL, DEVICE},
+    {"client-id", required_argument, NULL, CLIENT_ID},
+    {"sign-out", no_argument, NULL, SIGN_OUT},
     {NULL, 0, NULL, 0},
 };
 
@@ -151,7 +162,9 @@ void parse_arguments(int argc, char **argv, arguments *out) {
                  .version = mcp_version(),
                  .headers = headers,
                  .env = env,
-                 .config_inputs = inputs},
+                 .config_inputs = inputs,
+                 .oauth = &out->oauth},
+      .oauth = {.size = sizeof out->oauth},
       .watch = {.size = sizeof out->watch},
   };
 
@@ -183,6 +196,9 @@ void parse_arguments(int argc, char **argv, arguments *out) {
     case PROXY: out->client.proxy = optarg; break;
     case REVISION: out->client.revision = optarg; break;
     case TIMEOUT: out->timeout_ms = milliseconds(optarg); break;
+    case DEVICE: out->oauth.grant = MCP_GRANT_DEVICE; break;
+    case CLIENT_ID: out->oauth.client_id = optarg; break;
+    case SIGN_OUT: out->sign_out = true; break;
     case 'h': fputs(HELP, stdout); exit(EXIT_SUCCESS);
     case VERSION: printf("mcp-tail %s\n", mcp_version()); exit(EXIT_SUCCESS);
     default: refuse(NULL);

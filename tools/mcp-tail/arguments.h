@@ -11,11 +11,12 @@ typedef struct arguments {
   const char *target; /* a URL, or with `config` a server's name */
   const char *config;
   const char *const *command;
-  bool list, json, verbose;
+  bool list, sign_out, json, verbose;
   long count; /* 0: no limit */
   int32_t timeout_ms;
   mcp_filter chosen; /* empty: everything that the server has */
   mcp_client_options client;
+  mcp_oauth_options oauth;
   mcp_watch_options watch;
 } arguments;
 

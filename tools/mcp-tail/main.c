@@ -6,6 +6,7 @@
 #include "arguments.h"
 #include "escape.h"
 #include "format.h"
+#include "sign_in.h"
 #include "stop.h"
 
 typedef struct tail {
@@ -102,6 +103,11 @@ static mcp_status start_watch(tail *self, mcp_error **err) {
   mcp_call_options options = {.size = sizeof options, .timeout_ms = self->args.timeout_ms};
   mcp_result *info;
   mcp_status status = mcp_server_info(self->client, &options, &info, err);
+  if (should_sign_in(*err)) {
+    mcp_error_free(*err);
+    status = sign_in(self->client, err);
+    if (status == MCP_OK) status = mcp_server_info(self->client, &options, &info, err);
+  }
   if (status != MCP_OK) return status;
   self->print->connected(info->server);
   mcp_result_free(info);
@@ -146,10 +152,18 @@ static void report_item(tail *self, const mcp_event *event) {
   }
 }
 
+/* The watch goes on whatever comes of it, since the user may yet sign in elsewhere. */
+static void sign_in_again(tail *self) {
+  mcp_error *error;
+  if (sign_in(self->client, &error) != MCP_OK && error->status != MCP_CANCELLED) complain("", error->message);
+  mcp_error_free(error);
+}
+
 static mcp_status report(tail *self, const mcp_event *event, mcp_error **err) {
   if (event->kind == MCP_EVENT_SYNCED) return report_synced(self, err);
   if (event->kind == MCP_EVENT_OFFLINE) {
     self->print->offline(event->error);
+    if (should_sign_in(event->error) && flush(self)) sign_in_again(self);
   } else if (event->uri || list_name(event->kind)) {
     report_item(self, event);
   }
@@ -173,6 +187,12 @@ static mcp_status follow(tail *self, mcp_error **err) {
   return status;
 }
 
+static mcp_status sign_out(tail *self, mcp_error **err) {
+  mcp_call_options options = {.size = sizeof options, .timeout_ms = self->args.timeout_ms};
+  mcp_status status = open_client(self, err);
+  return status == MCP_OK ? mcp_sign_out(self->client, &options, err) : status;
+}
+
 static int exit_code(mcp_status status) {
   switch (status) {
   case MCP_OK:
@@ -194,9 +214,10 @@ int main(int argc, char **argv) {
   self.print = self.args.json ? &JSON_FORMAT : &TEXT_FORMAT;
 
   mcp_error *error = NULL;
-  int code = exit_code(self.args.list ? list_servers(&self, &error) : follow(&self, &error));
+  int code = exit_code((self.args.list ? list_servers : self.args.sign_out ? sign_out : follow)(&self, &error));
   stop_library();
   if (code != EXIT_SUCCESS) complain("", error->message);
+  if (error && error->needs_sign_in && !should_sign_in(error)) complain("", "run it once at a terminal to sign in");
   mcp_error_free(error);
 
   if (flush(&self) || self.write_error == EPIPE) return code;

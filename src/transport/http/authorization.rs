@@ -4,25 +4,32 @@ use futures_util::future::LocalBoxFuture;
 
 use super::server::HttpServer;
 use crate::protocol::request::{DISCOVER, Request};
-use crate::protocol::{Error, Result, Status};
+use crate::protocol::{Error, Result, Status, code};
 use crate::transport::{Authorization, Prompt, Transport};
 
 impl Authorization for HttpServer {
     fn sign_in<'a>(&'a self, prompt: &'a dyn Fn(Prompt)) -> LocalBoxFuture<'a, Result<()>> {
         Box::pin(async move {
             // A request with no effect shows whether the grant still serves, and brings the challenge if it does not.
-            let probed = self.exchange(&Request::new(DISCOVER), None).await.map(drop).map_err(Error::from);
+            let refusal = self.exchange(&Request::new(DISCOVER), None).await.err().map(Error::from);
+            let refusal = refusal.filter(|error| error.rpc_code != code::METHOD_NOT_FOUND);
             let credentials = &self.link.credentials;
-            match probed {
-                Err(error) if error.status == Status::Unreachable => Err(error),
-                _ if !credentials.are_the_hosts() && credentials.oauth.is_interactive() => {
-                    credentials.oauth.sign_in(prompt).await
+            let is_ours_to_do = !credentials.are_the_hosts() && credentials.oauth.is_interactive();
+            match refusal {
+                None if is_ours_to_do => credentials.oauth.sign_in(prompt).await,
+                None => Ok(()),
+                Some(error) if error.status != Status::Unauthorized => Err(error),
+                Some(error) if is_ours_to_do => {
+                    // A gateway may answer 403 for a missing token. If nothing comes of signing in, that stands.
+                    let before = credentials.changes();
+                    credentials.oauth.sign_in(prompt).await?;
+                    if error.needs_sign_in || credentials.changes() != before { Ok(()) } else { Err(error) }
                 }
-                Err(error) if error.status == Status::Unauthorized && credentials.are_the_hosts() => {
+                Some(error) if credentials.are_the_hosts() => {
                     let why = "the host's own token or Authorization header takes precedence over signing in";
                     Err(Error { message: format!("{}; {why}", error.message), ..error })
                 }
-                probed => probed,
+                Some(error) => Err(error),
             }
         })
     }
