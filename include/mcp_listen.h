@@ -349,7 +349,7 @@ typedef struct mcp_client {
 // A resource's contents, a content block, a prompt's message, a completion's value, or an entry of a list. A field is
 // NULL where absent.
 typedef struct mcp_item {
-  // Also a resource template's uriTemplate.
+  // Also a resource template's uriTemplate. It is never altered, so it is NULL too if it is not valid Unicode.
   const char *uri;
   const char *name;
   const char *description;
@@ -621,7 +621,8 @@ mcp_status mcp_reply_on_end(mcp_reply reply, mcp_reply_end_fn callback, void *us
 // ---- Results ----
 //
 // All that the server said, as JSON; for a list, its pages joined into one. The text lives as long as the result.
-// NULL for NULL. Any thread.
+// A long text or blob is written out anew by the first call, which takes time and memory in proportion; the blob as
+// padded base64 in one line. NULL for NULL, and if that memory is not there. Any thread.
 const char *mcp_result_json(const mcp_result *result);
 
 // Makes a borrowed result the caller's to free, without a copy. Any thread.

@@ -29,7 +29,7 @@ $(WINDOWS_BOARD): $(wildcard tests/servers/go/*)
 	touch $@
 
 .SECONDEXPANSION:
-run-windows-tests: lib $(call c_archive,x86_64-windows) $(WINDOWS_BOARD) server-rust $$(VENV_READY)
+run-windows-tests: lib $(call c_archive,x86_64-windows) $(WINDOWS_BOARD) server-rust $$(SERVERS)/oauth $$(VENV_READY)
 	WINDOWS_BOARD=$(WINDOWS_BOARD) $(call run_on,x86_64-windows,windows.py)
 
 # ---- Linux on Arm ----

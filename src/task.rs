@@ -182,6 +182,11 @@ impl<T: Clone + 'static> SingleFlight<T> {
         drop(made);
     }
 
+    /// Stops the task, for an owner that the task keeps alive. Nobody may be waiting for the value.
+    pub fn cancel(&self) {
+        drop(self.0.take());
+    }
+
     /// The value that is there if it is still `good`, the one being made, or else a new one.
     pub async fn get<Making>(&self, good: impl FnOnce(&T) -> bool, make: impl FnOnce() -> Making) -> Result<T>
     where

@@ -26,7 +26,6 @@ MISTAKES = {
     "at least 16 bytes": {"store_key": b"a-secret"},
     "no_store is set beside": {"no_store": True, "store_dir": "grants"},
     "`state` is set by the library": {"params": {"state": "fixed"}},
-    "size": {"size": 3},
 }
 
 

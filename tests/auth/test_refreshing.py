@@ -1,5 +1,6 @@
 """A grant lasts until its server ends it."""
 
+import fcntl
 import threading
 
 import pytest
@@ -92,6 +93,20 @@ def test_a_refresh_outlives_the_call_that_began_it(site, ending):
     refresh.may_answer.set()
     assert later.read(URI).text == "text"
     assert len(site.issuer.seen("refresh_token")) == 1
+
+
+def test_a_client_that_is_closed_while_it_waits_for_the_lock_begins_no_refresh(site, stdio_server):
+    client = site.signed_in()
+    site.issuer.expire_access_tokens()
+    with site.grant_file.with_suffix(".lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        with fails(Status.TIMEOUT):
+            client.read(URI, timeout_ms=300)
+        client.close()
+        # Once this is answered, the I/O thread has taken the close.
+        stdio_server.client().list_tools()
+    shut_down()
+    assert site.issuer.seen("refresh_token") == []
 
 
 def test_a_slow_refresh_holds_up_no_request_whose_token_works(site):

@@ -1,5 +1,6 @@
 """The Windows build, under Wine. The server on stdio is a Windows program too: the Go SDK's."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -7,6 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from support import servers
+from support.browser import run_with_browser
 from support.programs import ROOT, SPRINT, STRICT, assert_the_sprint_ran, fresh_board, run
 
 HERE = Path(__file__).parent
@@ -89,6 +92,19 @@ def test_a_loop_is_woken_by_the_socket_exactly_when_a_callback_is_due(folder, tr
 def test_mcp_tail_runs(folder):
     [version] = run("pkg-config", "--modversion", "mcp_listen", PKG_CONFIG_PATH=f"{PREFIX}/lib/pkgconfig").split()
     assert version in folder.run("mcp-tail.exe", "--version")
+
+
+def test_a_sign_in_is_kept_under_dpapi(folder):
+    folder.compile(ROOT / "examples/sign-in.c", *SHARED)
+    users = Path(WINE_SETTINGS["WINEPREFIX"]) / "drive_c/users"
+    for earlier in users.glob("*/AppData/Local/mcp-listen"):
+        shutil.rmtree(earlier)
+    with servers.HttpServer("oauth") as server:
+        command, env = (*IN_CHROOT, "wine", "sign-in.exe", server.url), os.environ | WINE_SETTINGS
+        runs = [run_with_browser(*command, cwd=folder.path, env=env) for _ in range(2)]
+    assert [(len(browser.opened), output) for browser, output in runs] == [(n, servers.board_text()) for n in (1, 0)]
+    (stored,) = users.glob("*/AppData/Local/mcp-listen/sign_in_exe-*/*.json")
+    assert json.loads(stored.read_text())["protection"] == "dpapi"
 
 
 def test_npx_is_found_as_npx_cmd(folder):

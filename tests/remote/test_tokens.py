@@ -204,6 +204,20 @@ def test_a_watch_is_offline_while_the_sign_in_is_refused(guard):
     assert watch.until_synced() == [resynced(URI)]
 
 
+def test_a_watch_asks_a_host_that_has_declined_again_only_when_told_to(guard, stdio_server):
+    window = SignInWindow()
+    client = guard.server.client(on_token=window)
+    watch = client.watch(URI, min_backoff_ms=1, max_backoff_ms=600_000)
+    window.opened().fail()
+    assert watch.next() == OFFLINE
+    # Starting a command takes many times the shortest back-off.
+    stdio_server.client().list_tools()
+    assert window.waiting.empty()
+    client.retry_now()
+    window.opened().send("first-token")
+    assert watch.until_synced() == [resynced(URI)]
+
+
 def test_a_sign_in_outlasts_the_request_that_began_it(guard):
     window, cancel = SignInWindow(), Cancel()
     client = guard.server.client(on_token=window)

@@ -103,11 +103,6 @@ static mcp_status start_watch(tail *self, mcp_error **err) {
   mcp_call_options options = {.size = sizeof options, .timeout_ms = self->args.timeout_ms};
   mcp_result *info;
   mcp_status status = mcp_server_info(self->client, &options, &info, err);
-  if (should_sign_in(*err)) {
-    mcp_error_free(*err);
-    status = sign_in(self->client, err);
-    if (status == MCP_OK) status = mcp_server_info(self->client, &options, &info, err);
-  }
   if (status != MCP_OK) return status;
   self->print->connected(info->server);
   mcp_result_free(info);
@@ -178,6 +173,11 @@ static mcp_status follow(tail *self, mcp_error **err) {
     exit(EXIT_FAILURE);
   }
   status = start_watch(self, err);
+  if (should_sign_in(*err)) {
+    mcp_error_free(*err);
+    status = sign_in(self->client, err);
+    if (status == MCP_OK) status = start_watch(self, err);
+  }
   while (status == MCP_OK && flush(self) && (!self->args.count || self->changes < self->args.count)) {
     mcp_event *event;
     status = mcp_sub_next(self->watch, MCP_FOREVER, &event, err);

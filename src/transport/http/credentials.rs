@@ -63,3 +63,9 @@ impl Credentials {
         host.or(self.oauth.is_renewing().then_some("the authorization server"))
     }
 }
+
+impl Drop for Credentials {
+    fn drop(&mut self) {
+        self.oauth.stop_renewing();
+    }
+}

@@ -40,6 +40,11 @@ impl OAuth {
         self.renewal.get(|()| false, attempt).await
     }
 
+    /// The client is gone. A refresh that has been asked for is still saved, but none begins.
+    pub fn stop_renewing(&self) {
+        self.renewal.cancel();
+    }
+
     async fn attempt_renewal(self: &Rc<Self>) -> Result<()> {
         if self.options.grant_type == GrantType::ClientCredentials {
             return self.hold(Some(self.grant_for_service().await?), false);
