@@ -1,4 +1,4 @@
-"""Serves each file of a folder as the MCP resource folder://NAME, and says when one is saved."""
+"""Serves each .txt file of a folder as the MCP resource folder://NAME, and says when one comes, is saved or goes."""
 
 # The SDK is installed for this server alone, out of the type checker's sight.
 # mypy: disable-error-code="import-not-found, untyped-decorator"
@@ -8,16 +8,26 @@ import asyncio
 import socket
 from contextlib import suppress
 from pathlib import Path
+from urllib.parse import quote
 
 import uvicorn
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ResourceNotFoundError
-from mcp.server.subscriptions import InMemorySubscriptionBus, ResourceUpdated, SubscriptionBus
+from mcp.server.subscriptions import InMemorySubscriptionBus, ResourcesListChanged, ResourceUpdated, SubscriptionBus
+from mcp_types import Resource
 from watchfiles import awatch
 
 
+def uri_of(path: Path) -> str:
+    return f"folder://{quote(path.name)}"
+
+
 def folder_server(folder: Path, bus: SubscriptionBus) -> MCPServer:
-    server = MCPServer("folder", subscriptions=bus, log_level="WARNING")
+    class FolderServer(MCPServer):  # type: ignore[misc]
+        async def list_resources(self) -> list[Resource]:
+            return [Resource(uri=uri_of(path), name=path.name) for path in sorted(folder.glob("*.txt"))]
+
+    server = FolderServer("folder", subscriptions=bus, log_level="WARNING")
 
     @server.resource("folder://{name}")
     def file(name: str) -> str:
@@ -31,8 +41,9 @@ def folder_server(folder: Path, bus: SubscriptionBus) -> MCPServer:
 
 async def announce_changes(folder: Path, bus: SubscriptionBus) -> None:
     async for changes in awatch(folder, recursive=False):
-        for name in {Path(path).name for _, path in changes}:
-            await bus.publish(ResourceUpdated(uri=f"folder://{name}"))
+        for uri in {uri_of(Path(path)) for _, path in changes}:
+            await bus.publish(ResourceUpdated(uri=uri))
+        await bus.publish(ResourcesListChanged())
 
 
 async def serve(folder: Path, port: int) -> None:

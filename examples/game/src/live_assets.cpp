@@ -2,7 +2,7 @@
 
 namespace {
 
-constexpr char level_uri[] = "folder://level.txt", colours_uri[] = "folder://colours.txt";
+constexpr char folder[] = "folder://", level_uri[] = "folder://level.txt";
 
 mcp::Client connect(const std::string &url) {
   mcp::ClientOptions options;
@@ -16,7 +16,8 @@ mcp::Watch watch_assets(const mcp::Client &client) {
   options.fetch = true;
   options.skip_unchanged = true; // A reconnection must not put back the coins.
   options.max_backoff = std::chrono::seconds(2);
-  return client.watch({{level_uri, colours_uri}}, options).value();
+  options.prefixes = {folder};
+  return client.watch({}, options).value();
 }
 
 } // namespace
@@ -37,6 +38,9 @@ void LiveAssets::apply(const mcp::Event &event) {
       status_.problems[std::string(event.uri())] = event.error()->what();
     }
     break;
+  case mcp::EventKind::resource_removed:
+    unload(std::string(event.uri()));
+    break;
   case mcp::EventKind::synced:
     status_.link = Link::live;
     break;
@@ -50,13 +54,27 @@ void LiveAssets::apply(const mcp::Event &event) {
 
 void LiveAssets::reload(const std::string &uri, std::string_view text) {
   status_.problems.erase(uri);
-  if (uri == colours_uri) {
-    palette_ = Palette(text);
+  if (uri != level_uri) {
+    colour_files_[uri] = text;
+    mix_palette();
   } else if (const auto level = Level::parse(text)) {
     world_.load(*level);
   } else {
     status_.problems[uri] = "the level has no start";
   }
+}
+
+void LiveAssets::unload(const std::string &uri) {
+  status_.problems.erase(uri);
+  if (uri == level_uri) status_.problems[uri] = "the level is gone";
+  colour_files_.erase(uri);
+  mix_palette();
+}
+
+void LiveAssets::mix_palette() {
+  std::string lines;
+  for (const auto &[uri, text] : colour_files_) lines += text + '\n';
+  palette_ = Palette(lines);
 }
 
 void LiveAssets::go_offline(const char *reason) {

@@ -1,4 +1,4 @@
-// All that the game has to do with MCP: one fetching watch, and one poll a frame.
+// All that the game has to do with MCP: one fetching watch of a folder, and one poll a frame.
 #pragma once
 
 #include "palette.hpp"
@@ -27,11 +27,14 @@ public:
 private:
   void apply(const mcp::Event &event);
   void reload(const std::string &uri, std::string_view text);
+  void unload(const std::string &uri);
+  void mix_palette();
   void go_offline(const char *reason);
 
   World &world_;
   Palette &palette_;
   Status status_;
+  std::map<std::string, std::string> colour_files_; // by URI; a later one's colours win
   // Last, so that they close first: the watch's last callback runs inside its destructor.
   mcp::Client client_;
   mcp::Watch watch_;

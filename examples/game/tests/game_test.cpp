@@ -65,6 +65,13 @@ TEST_F(Playing, saving_a_file_changes_the_running_game) {
   EXPECT_TRUE(comes_to_show(top_of_sky, night_sky));
 }
 
+TEST_F(Playing, a_new_file_appears_in_the_running_game_and_goes_with_its_deletion) {
+  assets.save("night.txt", "sky 10142e\n");
+  EXPECT_TRUE(comes_to_show(top_of_sky, night_sky));
+  std::filesystem::remove(assets.path() / "night.txt");
+  EXPECT_TRUE(comes_to_show(top_of_sky, day_sky));
+}
+
 TEST_F(Playing, it_shows_an_outage_and_catches_up_afterwards) {
   ASSERT_TRUE(eventually([&] { return game.frame({false, true, true}), game.world().coins() > 0; }));
   server.kill();
