@@ -8,6 +8,7 @@ use std::sync::{Arc, Mutex};
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mcp_listen_bench::{URI_PREFIX, cpu_ns, monotonic_ns, watched_uri};
 use rmcp::model::{
     CallToolRequestParams, ProtocolVersion, ReadResourceRequestParams, ResourceContents,
@@ -99,13 +100,22 @@ async fn run() -> Result<()> {
     };
     let count = count.parse()?;
     let client = connect(&target).await?;
+    let shared = client.clone();
     match workload.as_str() {
         "burst" => follow(client.clone(), count, argument, false).await?,
         "distinct" => follow_sub_resources(&client, count, &argument).await?,
         "interleaved" => follow_many(&client, count, &argument).await?,
         "latency-inline" => follow(client.clone(), count, argument, true).await?,
         "latency-thread" => on_host_thread(follow(client.clone(), count, argument, true)).await?,
-        "read" => on_host_thread(read(client.clone(), count, argument)).await?,
+        "read" => on_host_thread(repeat(count, move || read_size(shared.clone(), argument.clone()))).await?,
+        "call" => {
+            let params = CallToolRequestParams::new("produce").with_arguments(serde_json::from_str(&argument)?);
+            on_host_thread(repeat(count, move || produced_size(shared.clone(), params.clone()))).await?;
+        }
+        "tools" => {
+            call(&client, "stock", &argument).await?;
+            on_host_thread(repeat(count, move || tool_count(shared.clone()))).await?;
+        }
         "idle" => idle(&client, count).await?,
         _ => bail!("there is no workload named {workload}"),
     }
@@ -193,22 +203,37 @@ async fn follow_sub_resources(client: &Client, uris: usize, script: &str) -> Res
     Ok(())
 }
 
-async fn read(client: Client, count: usize, uri: String) -> Result<()> {
-    read_size(&client, &uri).await?;
+/// Once to warm up, and then `count` times. `request` gives how many bytes or entries it got.
+async fn repeat<Answer: Future<Output = Result<usize>>>(count: usize, request: impl Fn() -> Answer) -> Result<()> {
+    request().await?;
     let start = cpu_ns();
     let mut bytes = 0;
     for _ in 0..count {
-        bytes += read_size(&client, &uri).await?;
+        bytes += request().await?;
     }
     println!("{}", json!({"cpu_ns": cpu_ns() - start, "bytes": bytes}));
     Ok(())
 }
 
-async fn read_size(client: &Client, uri: &str) -> Result<usize> {
+async fn read_size(client: Client, uri: String) -> Result<usize> {
     match client.peer().read_resource(ReadResourceRequestParams::new(uri)).await?.contents.first() {
         Some(ResourceContents::TextResourceContents { text, .. }) => Ok(text.len()),
-        _ => bail!("{uri} has no text"),
+        Some(ResourceContents::BlobResourceContents { blob, .. }) => Ok(BASE64_STANDARD.decode(blob)?.len()),
+        _ => bail!("the resource has no contents"),
     }
+}
+
+async fn produced_size(client: Client, params: CallToolRequestParams) -> Result<usize> {
+    let result = client.call_tool(params).await?;
+    let block = result.content.first().context("the tool gave nothing")?;
+    match block.as_image() {
+        Some(image) => Ok(BASE64_STANDARD.decode(&image.data)?.len()),
+        None => Ok(block.as_text().context("the tool gave no text")?.text.len()),
+    }
+}
+
+async fn tool_count(client: Client) -> Result<usize> {
+    Ok(client.peer().list_all_tools().await?.len())
 }
 
 async fn listen_to_each(client: &Client, count: usize) -> Result<Vec<Subscription>> {

@@ -12,7 +12,7 @@ PANELS = [
     "CPU µs to read 1 KiB",
     "CPU µs to read 1 MiB",
     "Process start to acknowledgement, ms",
-    "Resident MiB with one subscription",
+    "Private MiB with one subscription",
 ]
 NAMES = {
     OURS: "mcp-listen",

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
-LIBRARY = ROOT / "target/release/libmcp_listen.so"
 
 
 @dataclass(frozen=True)
@@ -20,6 +19,7 @@ class Client:
 
 OURS = Client("mcp-listen", "target/bench/bench-c")
 RMCP = Client("rmcp", "target/peers/release/bench-rmcp")
+FLOOR = Client("floor", "target/peers/release/bench-floor")
 GO_SDK = Client("go-sdk", "target/bench/bench-go-sdk", slowness=10)
 TYPESCRIPT_SDK = Client("typescript-sdk", "target/bench/bench-typescript-sdk", slowness=20)
 PYTHON_SDK = Client("python-sdk", "target/bench/bench-python-sdk", slowness=50)
@@ -28,4 +28,4 @@ GO = Client("go-binding", "target/bench/bench-go-binding")
 SWIFT = Client("swift-binding", "target/bench/bench-swift", in_smoke=False)
 CSHARP = Client("csharp-binding", "target/bench/bench-csharp", in_smoke=False)
 
-CLIENTS = (OURS, RMCP, GO_SDK, TYPESCRIPT_SDK, PYTHON_SDK, CPP, GO, SWIFT, CSHARP)
+CLIENTS = (OURS, RMCP, FLOOR, GO_SDK, TYPESCRIPT_SDK, PYTHON_SDK, CPP, GO, SWIFT, CSHARP)

@@ -38,12 +38,12 @@ def frames(trial: Trial) -> list[Figure]:
 
 
 def at_rest(trial: Trial) -> list[Figure]:
-    before_kib, events = workloads.idle(trial, 1).resident_kib, DISTINCT.events_for(trial)
+    before_kib, events = workloads.idle(trial, 1).private_kib, DISTINCT.events_for(trial)
     script = json.dumps({"events": events, **DISTINCT.script})
     with trial.after("burst-then-idle", DISTINCT.uris, script) as (process, outcome):
         require(len(outcome.client["numbers"]) == events, "not every event arrived")
         time.sleep(SETTLE_SECONDS)
-        kept_kib, settled = process.resident_kib() - before_kib, process.cpu_ns_by_thread()
+        kept_kib, settled = process.private_kib() - before_kib, process.cpu_ns_by_thread()
         time.sleep(IDLE_SECONDS)
         idle_ns = sum(spent - settled.get(thread, 0) for thread, spent in process.cpu_ns_by_thread().items())
     return [

@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from . import delivery, manners, size
-from .clients import CPP, CSHARP, GO, GO_SDK, OURS, PYTHON_SDK, RMCP, SWIFT, TYPESCRIPT_SDK, Client
+from . import collection, delivery, manners, size
+from .clients import CPP, CSHARP, FLOOR, GO, GO_SDK, OURS, PYTHON_SDK, RMCP, SWIFT, TYPESCRIPT_SDK, Client
 from .servers import DIRECT, THROUGH_NGINX
-from .side_by_side import Targets, burst, interleaved, latency, memory, read, start
+from .side_by_side import Targets, burst, call, interleaved, latency, list_tools, memory, read, start
 from .trial import Figure, Trial
-from .workloads import DISTINCT, ROUND_100, Burst
+from .workloads import DISTINCT, ROUND_100, TRACED, Burst
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,11 @@ def _input(name: str, label: str, transports: tuple[str, ...] = DIRECT, prefix: 
     return Row(name, partial(burst, label, Burst(50_000, 100, script), _at_least(10), uri_prefix=prefix), transports)
 
 
+def _request(name: str, measure: Callable[[Trial], list[Figure]]) -> Row:
+    return Row(name, measure, clients=(OURS, RMCP, FLOOR))
+
+
+ALL_SDKS = (OURS, RMCP, GO_SDK, TYPESCRIPT_SDK, PYTHON_SDK)
 # A virtual machine has spells of seconds in which every wake-up is slow. Many short runs share those out evenly.
 LATENCY_ROUNDS = 31
 LONG_PREFIX = "file:///" + "a-folder-with-a-long-name/" * 19
@@ -60,6 +65,7 @@ SDKS = Table(
         Row("burst", partial(_burst, _at_least(10))),
         Row("burst-10k", partial(burst, "10,000 URIs", Burst(30_000, 10_000), _at_least(25)), clients=(OURS, RMCP)),
         Row("burst-distinct", partial(_distinct, _at_least(5)), clients=(OURS, RMCP)),
+        Row("burst-traced", partial(burst, "each traced", TRACED, _at_least(6, 8)), clients=(OURS, RMCP)),
         Row("latency-inline", partial(_inline, _at_least(1, 1.1)), rounds=LATENCY_ROUNDS),
         Row(
             "latency-thread",
@@ -67,12 +73,15 @@ SDKS = Table(
             clients=(OURS, RMCP),
             rounds=LATENCY_ROUNDS,
         ),
-        Row("read-1k", partial(_read_1k, _at_least(1.2))),
-        Row("read-1m", partial(_read_1m, _at_least(2.5, 3))),
-        Row("start", partial(start, _at_least(1.1, 1))),
-        Row("memory", partial(memory, _at_least(1.5), _at_least(1.2, 4)), slow_rounds=1),
+        Row("read-1k", partial(_read_1k, _at_least(1.2)), clients=(*ALL_SDKS, FLOOR)),
+        Row("read-1m", partial(_read_1m, _at_least(4, 5)), clients=(*ALL_SDKS, FLOOR)),
+        _request("read-blob", partial(read, "an 8 MiB blob", 8 << 20, 10, _at_least(2.5, 6), kind="blob")),
+        _request("list-tools", partial(list_tools, _at_least(5))),
+        _request("call", partial(call, "70 KB with structured content", "structured", 35_000, 200, _at_least(4))),
+        Row("start", partial(start, _at_least(1))),
+        Row("memory", memory, slow_rounds=1),
     ],
-    clients=(OURS, RMCP, GO_SDK, TYPESCRIPT_SDK, PYTHON_SDK),
+    clients=ALL_SDKS,
     rounds=5,
 )
 
@@ -91,6 +100,27 @@ INPUTS = Table(
         Row("interleaved", partial(interleaved, _at_least(10)), ("stdio",)),
     ],
     clients=(OURS, RMCP),
+)
+
+REQUESTS = Table(
+    "requests",
+    "Other requests",
+    [
+        _request("small-blobs", partial(read, "a 4 KiB blob", 4 << 10, 1000, _at_least(1), kind="blob")),
+        _request("non-ascii-text", partial(read, "1 MiB of non-ASCII", 1 << 20, 50, _at_least(2), kind="non-ascii")),
+        _request("image", partial(call, "a 300 KB image", "image", 300_000, 100, _at_least(2))),
+        _request("arguments", partial(call, "90 KB of arguments", "text", 100, 200, _at_least(1), padding=90_000)),
+    ],
+    clients=(OURS, RMCP),
+)
+
+COLLECTIONS = Table(
+    "collections",
+    "A fetching watch of a collection",
+    [
+        Row("sync-near", partial(collection.first_sync, "near", 0, None)),
+        Row("sync-far", partial(collection.first_sync, "50 ms away", 50, 3), ("http",)),
+    ],
 )
 
 DELIVERY = Table(
@@ -156,4 +186,4 @@ MANNERS = Table(
     ],
 )
 
-TABLES = [SDKS, INPUTS, DELIVERY, GO_AGAINST_GO, TLS, SIZE, MANNERS]
+TABLES = [SDKS, INPUTS, REQUESTS, COLLECTIONS, DELIVERY, GO_AGAINST_GO, TLS, SIZE, MANNERS]

@@ -19,9 +19,9 @@ class Process:
     stdin: IO[str]
     stdout: IO[str]
 
-    def resident_kib(self) -> int:
-        # Exact, where /proc/PID/status is not.
-        return self._kib("smaps_rollup", "Rss")
+    def private_kib(self) -> int:
+        """Without the pages of files, which are shared and can be dropped."""
+        return self._kib("smaps_rollup", "Anonymous")
 
     def peak_kib(self) -> int:
         return self._kib("status", "VmHWM")

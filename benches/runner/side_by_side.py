@@ -1,12 +1,9 @@
 """Figures that several clients give, to be divided by ours."""
 
-import os
 import statistics
 from dataclasses import replace
-from pathlib import Path
 
 from . import workloads
-from .clients import LIBRARY, OURS, ROOT
 from .trial import Figure, Trial
 from .workloads import Burst
 
@@ -33,11 +30,26 @@ def latency(label: str, workload: str, targets: Targets, trial: Trial) -> list[F
     ]
 
 
-def read(label: str, size: int, reads: int, targets: Targets, trial: Trial) -> list[Figure]:
+def read(label: str, size: int, reads: int, targets: Targets, trial: Trial, kind: str = "text") -> list[Figure]:
     reads = reads if trial.client.slowness == 1 else reads // 5
     reads = min(reads, 3) if trial.smoke else reads
-    cost = workloads.read(trial, "text", size, reads).client["cpu_ns"] / reads / 1e3
+    cost = workloads.read(trial, kind, size, reads).client["cpu_ns"] / reads / 1e3
     return [Figure(f"CPU µs to read {label}", cost, targets.get(trial.transport))]
+
+
+def call(
+    label: str, kind: str, size: int, calls: int, targets: Targets, trial: Trial, padding: int = 0
+) -> list[Figure]:
+    calls = 3 if trial.smoke else calls
+    arguments = {"kind": kind, "size": size, "padding": 'a "quoted" line\n' * (padding // 16)}
+    cost = workloads.tool_requests(trial, "call", calls, arguments, size).client["cpu_ns"] / calls / 1e3
+    return [Figure(f"CPU µs to call a tool, {label}", cost, targets.get(trial.transport))]
+
+
+def list_tools(targets: Targets, trial: Trial) -> list[Figure]:
+    lists = 3 if trial.smoke else 40
+    cost = workloads.tool_requests(trial, "tools", lists, {"tools": 500}, 500).client["cpu_ns"] / lists / 1e3
+    return [Figure("CPU µs to list 500 tools", cost, targets.get(trial.transport))]
 
 
 def start(targets: Targets, trial: Trial) -> list[Figure]:
@@ -46,19 +58,10 @@ def start(targets: Targets, trial: Trial) -> list[Figure]:
     return [Figure("Process start to acknowledgement, ms", elapsed_ns / 1e6, targets.get(trial.transport))]
 
 
-def _drop_from_page_cache(file: Path) -> None:
-    """A file that a linker has just written is cached in large blocks, and the kernel maps each of them whole."""
-    with file.open("rb") as opened:
-        os.fsync(opened)
-        os.posix_fadvise(opened.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-
-
-def memory(resident_targets: Targets, each_targets: Targets, trial: Trial) -> list[Figure]:
+def memory(trial: Trial) -> list[Figure]:
     count = trial.sized(1000)
-    _drop_from_page_cache(LIBRARY if trial.client is OURS else ROOT / trial.client.program)
-    one, many = workloads.idle(trial, 1).resident_kib, workloads.idle(trial, count).resident_kib
-    each = (many - one) / (count - 1)
+    one, many = workloads.idle(trial, 1).private_kib, workloads.idle(trial, count).private_kib
     return [
-        Figure("Resident MiB with one subscription", one / 1024, resident_targets.get(trial.transport)),
-        Figure(f"KiB per idle subscription, at {count:,}", each, each_targets.get(trial.transport)),
+        Figure("Private MiB with one subscription", one / 1024),
+        Figure(f"KiB per idle subscription, at {count:,}", (many - one) / (count - 1)),
     ]

@@ -1,6 +1,6 @@
 """The samples as Markdown."""
 
-from .clients import Client
+from .clients import FLOOR, Client
 from .plan import Table
 from .samples import Line, Samples, number
 
@@ -27,11 +27,11 @@ def _alone(samples: Samples) -> list[list[str]]:
 
 
 def _against(ours: Client, rival: Client, samples: Samples) -> list[list[str]]:
-    grid = [[*HEADING, ours.name, rival.name, "Ratio", "At least", "Met"]]
+    grid = [[*HEADING, ours.name, rival.name, "Ratio", "At least", "Met", "Floor"]]
     for key, line in _with_any([ours, rival], samples).items():
         ratio, target = line.ratio(rival, ours), line.target()
         verdict = ["", ""] if ratio is None or target is None else [f"{target:g}", _met(ratio >= target)]
-        grid.append([*key, _summary(line, ours), _summary(line, rival), _ratio(ratio), *verdict])
+        grid.append([*key, _summary(line, ours), _summary(line, rival), _ratio(ratio), *verdict, _summary(line, FLOOR)])
     return grid
 
 

@@ -33,7 +33,7 @@ class Figure:
 class Outcome:
     client: dict[str, Any]
     started_ns: int
-    resident_kib: int
+    private_kib: int
     peak_kib: int
     server: dict[str, Any] = field(default_factory=dict)
 
@@ -59,7 +59,7 @@ class Trial:
             command = [str(ROOT / self.client.program), target.address, workload, str(count), argument]
             started_ns = time.monotonic_ns()
             with running(command, {**self.env, **target.env}) as process:
-                outcome = Outcome(_read_json(process), started_ns, process.resident_kib(), process.peak_kib())
+                outcome = Outcome(_read_json(process), started_ns, process.private_kib(), process.peak_kib())
                 yield process, outcome
                 process.stdin.close()
                 outcome.server = _read_json(process)

@@ -44,6 +44,7 @@ class Burst:
 
 ROUND_100 = Burst(200_000, 100)
 DISTINCT = Burst(100_000, 100, {"distinct": True})
+TRACED = Burst(100_000, 100, {"traced": True})
 
 
 def once_each(uris: int, **script: Any) -> Burst:
@@ -68,9 +69,22 @@ def p99(values: list[float]) -> float:
     return sorted(values)[math.ceil(len(values) * 0.99) - 1]
 
 
+def _require_all(outcome: Outcome, expected: int) -> None:
+    """The floor decodes nothing, so it can only show that enough has arrived."""
+    got = outcome.client
+    require(got["bytes"] == expected if "bytes" in got else got["wire_bytes"] >= expected, "a part is missing")
+
+
+def tool_requests(trial: Trial, workload: str, count: int, argument: dict[str, Any], each: int) -> Outcome:
+    outcome = trial.run(workload, count, json.dumps(argument))
+    _require_all(outcome, count * each)
+    require(outcome.server["tool_requests"] > count, "not every request reached the server")
+    return outcome
+
+
 def read(trial: Trial, kind: str, size: int, reads: int) -> Outcome:
     outcome = trial.run("read", reads, f"bench://{kind}/{size}")
-    require(outcome.client["bytes"] == reads * size, "some of the contents are missing")
+    _require_all(outcome, reads * size)
     if kind == "cached":
         require(outcome.server["reads"] == 1, "the reads were not served from the cache")
     else:

@@ -1,13 +1,15 @@
 //! An MCP server that does so little for each message that the client is what a benchmark measures.
 //!
 //! It speaks stdio, or with `--http` prints a loopback URL and serves that. The tool `play` sends a
-//! [`script::Script`], `stock` sets how many resources are listed, and `report` tells what was served.
+//! [`script::Script`], `stock` sets what is listed and how far away the server is, `produce` gives a
+//! result of some size, and `report` tells what was served.
 
 mod link;
 mod methods;
 mod resources;
 mod script;
 mod subscription;
+mod tools;
 
 use std::io::{self, BufRead, BufReader};
 use std::net::{Ipv4Addr, TcpListener, TcpStream};

@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 use std::{io, mem};
 
 use anyhow::{Context, Result, bail};
@@ -12,6 +13,7 @@ use crate::link::Link;
 use crate::resources::{Resources, cacheable};
 use crate::script::Script;
 use crate::subscription::Subscription;
+use crate::tools;
 
 #[derive(Default)]
 pub struct Server(Mutex<State>);
@@ -22,7 +24,19 @@ struct State {
     subscriptions: Vec<Subscription>,
     player: Option<JoinHandle<io::Result<Vec<u64>>>>,
     resources: Resources,
+    stock: Stock,
+    /// The list of tools, and the last result of `produce`.
+    rendered: [Option<Arc<String>>; 2],
     report: Report,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Stock {
+    resources: usize,
+    tools: usize,
+    /// Before each answer, as if the server were far away. Over stdio that would hold up the other requests too.
+    delay_ms: u64,
 }
 
 /// The server's side of the story, against which a client's is checked.
@@ -31,6 +45,8 @@ struct Report {
     subscriptions: usize,
     older_subscriptions: usize,
     reads: usize,
+    /// Lists of the tools, and calls of `produce`.
+    tool_requests: usize,
     sent_ns: Vec<u64>,
 }
 
@@ -46,6 +62,10 @@ impl Server {
     pub fn handle(&self, message: &[u8], link: &Link) -> Result<()> {
         let Request { id, method, params } = serde_json::from_slice(message)?;
         let Some(id) = id else { return Ok(link.write(link.accepted())?) };
+        let delay = Duration::from_millis(self.state().stock.delay_ms);
+        if !delay.is_zero() {
+            thread::sleep(delay);
+        }
         let opening = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":"#);
         let answer_with = |headers: &str, result: &str| Ok(link.answer(headers, &[&opening, result, "}"])?);
         let answer = |result: &str| answer_with("", result);
@@ -72,14 +92,20 @@ impl Server {
             }
             ("resources/list", _) => answer(&self.state().resources.page(params["cursor"].as_str())?),
             ("tools/list", _) => {
-                let describe = |name| json!({"name": name, "inputSchema": {"type": "object"}});
-                answer(&cacheable(json!({"tools": (["play", "stock", "report"].map(describe))}), 0))
+                let list = self.state().render_once(0, |stock| Ok(tools::list(stock.tools)))?;
+                answer(&list)
+            }
+            ("tools/call", Some("produce")) => {
+                let (kind, size) = (&params["arguments"]["kind"], &params["arguments"]["size"]);
+                let produce = |_: &Stock| tools::produce(<&str>::deserialize(kind)?, usize::deserialize(size)?);
+                let result = self.state().render_once(1, produce)?;
+                answer(&result)
             }
             ("tools/call", Some("play")) => {
                 self.state().play(&Script::deserialize(&params["arguments"])?, || answer(&tool_result("")))
             }
             ("tools/call", Some("stock")) => {
-                self.state().resources.listed = usize::deserialize(&params["arguments"]["resources"])?;
+                self.state().stock(Stock::deserialize(&params["arguments"])?);
                 answer(&tool_result(""))
             }
             ("tools/call", Some("report")) => answer(&tool_result(&self.state().report()?)),
@@ -108,6 +134,18 @@ impl State {
         self.subscriptions.last_mut().context("the session has no stream")?.uris.push(uri.to_owned());
         self.report.older_subscriptions += 1;
         Ok(())
+    }
+
+    fn stock(&mut self, stock: Stock) {
+        (self.resources.listed, self.rendered) = (stock.resources, Default::default());
+        self.stock = stock;
+    }
+
+    /// A run asks for the same each time.
+    fn render_once(&mut self, slot: usize, render: impl FnOnce(&Stock) -> Result<String>) -> Result<Arc<String>> {
+        self.report.tool_requests += 1;
+        let rendered = self.rendered[slot].take().map_or_else(|| render(&self.stock).map(Arc::new), Ok)?;
+        Ok(self.rendered[slot].insert(rendered).clone())
     }
 
     fn read(&mut self, uri: &str) -> Result<Arc<String>> {

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use mcp_listen_bench::watched_uri;
 use serde_json::{Value, json};
 
 /// Text is made of lines like this, so that a client has escapes to undo, as in a real file.
 const LINE: &str = "    let message = format!(\"{count} resources changed since {time}\");\n";
-const THREE_BYTES_IN_BASE64: &str = "iVBO";
+const NON_ASCII_LINE: &str = "Привет, 世界! Données à jour: «ok» 🎮\n";
 const WATCHED_SIZE: usize = 1024;
 const PAGE_SIZE: usize = 1000;
 const HOUR_MS: u32 = 3_600_000;
@@ -21,7 +22,8 @@ pub struct Resources {
 }
 
 impl Resources {
-    /// `bench://KIND/N` is N bytes of `text`, of `cached` text, or of a `blob`. Any other URI is 1 KiB of text.
+    /// `bench://KIND/N` is N bytes of `text`, of `cached` or `non-ascii` text, or of a `blob`.
+    /// Any other URI is 1 KiB of text.
     pub fn read(&mut self, uri: &str) -> Result<Arc<String>> {
         if !self.results.contains_key(uri) {
             self.results.insert(uri.to_owned(), Arc::new(render(uri)?));
@@ -49,14 +51,26 @@ fn render(uri: &str) -> Result<String> {
     };
     let contents = match kind {
         "text" | "cached" => {
-            json!({"uri": uri, "mimeType": "text/plain", "text": String::from_iter(LINE.chars().cycle().take(size))})
+            json!({"uri": uri, "mimeType": "text/plain", "text": text_of(size)})
         }
-        "blob" if size % 3 == 0 => {
-            json!({"uri": uri, "mimeType": "image/png", "blob": THREE_BYTES_IN_BASE64.repeat(size / 3)})
+        "non-ascii" => {
+            let lines = NON_ASCII_LINE.repeat(size / NON_ASCII_LINE.len());
+            json!({"uri": uri, "mimeType": "text/plain", "text": " ".repeat(size - lines.len()) + &lines})
         }
+        "blob" => json!({"uri": uri, "mimeType": "image/png", "blob": base64_of(size)}),
         _ => bail!("there is no resource {uri}"),
     };
     Ok(cacheable(json!({"contents": [contents]}), if kind == "cached" { HOUR_MS } else { 0 }))
+}
+
+pub fn text_of(size: usize) -> String {
+    LINE.chars().cycle().take(size).collect()
+}
+
+/// Of bytes that look random, as those of a compressed image do.
+pub fn base64_of(size: usize) -> String {
+    let byte = |index: usize| ((index as u64).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 56) as u8;
+    BASE64_STANDARD.encode(Vec::from_iter((0..size).map(byte)))
 }
 
 pub fn cacheable(mut result: Value, ttl_ms: u32) -> String {

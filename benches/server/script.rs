@@ -29,6 +29,8 @@ pub struct Script {
     mixed: bool,
     /// What is not ASCII is written as `\u` escapes.
     escaped: bool,
+    /// Each update has a `traceparent` of its own, so that no frame is like the last.
+    traced: bool,
     /// The oldest subscription takes no part, and is flooded between the updates.
     flood: bool,
     /// No graceful end follows.
@@ -73,11 +75,11 @@ impl Script {
 
     fn frame(&self, event: usize, subscription: &Subscription, watched: &str) -> String {
         if self.mixed && event % 4 == 3 {
-            return subscription.notification(self.sdk, LISTS[event % LISTS.len()], None);
+            return subscription.notification(self.sdk, LISTS[event % LISTS.len()], None, None);
         }
         let uri = if self.distinct { json!(format!("{watched}/{event}")) } else { json!(watched) }.to_string();
         let uri = if self.escaped { ascii_only(&uri) } else { uri };
-        subscription.notification(self.sdk, "resources/updated", Some(&uri))
+        subscription.notification(self.sdk, "resources/updated", Some(&uri), self.traced.then_some(event))
     }
 }
 

@@ -54,6 +54,6 @@ void pump_to_the_end(void);
 typedef void workload(size_t count, const char *argument);
 workload burst, burst_callback, burst_pump, burst_wake, burst_then_idle, interleaved, latency_inline, latency_thread,
     beside_flood, beside_reads, frames, watch, fetching_watch;
-workload read_repeatedly, list, idle;
+workload read_repeatedly, call_repeatedly, list_tools_repeatedly, collection, list, idle;
 
 #endif
