@@ -2,9 +2,11 @@
 
 use std::cell::RefMut;
 use std::collections::BTreeMap;
+use std::future::pending;
 use std::sync::Arc;
 
 use serde_json::value::RawValue;
+use tokio::time::sleep;
 
 use super::cache::Cache;
 use super::{Caller, Client, tasks};
@@ -106,7 +108,17 @@ impl Client {
     }
 
     pub(super) async fn complete(&self, request: Request, caller: Option<&Caller>) -> Result<ServerResult> {
-        completed(self.run_rounds(request, caller).await?)
+        let limit = caller.and_then(|caller| caller.timeout);
+        let timed_out = async {
+            let Some(limit) = limit else { return pending().await };
+            sleep(limit).await;
+            Error::new(Status::Timeout, format!("a read had no answer within {} s", limit.as_secs()))
+        };
+        tokio::select! {
+            biased;
+            last = self.run_rounds(request, caller) => completed(last?),
+            error = timed_out => Err(error),
+        }
     }
 
     /// Sends a request, and again with the host's input for as long as the server asks for more. Gives the last result,

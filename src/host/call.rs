@@ -194,7 +194,7 @@ impl<T: Send + 'static> Call<T> {
             let call = Arc::clone(&self);
             Box::new(move |prompt| _ = call.note(Report::Prompt(prompt)))
         });
-        let caller = Caller { tag: self.tag, progress, on_task, on_prompt, may_ask: true };
+        let caller = Caller { tag: self.tag, progress, on_task, on_prompt, may_ask: true, timeout: None };
         let running = contained(operation.run(Rc::clone(&client), bypass_cache, &caller));
         let timed_out = |limit: Duration| match lock(&self.state).task_id {
             Some(_) => {

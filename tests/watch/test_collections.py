@@ -100,6 +100,41 @@ def test_a_resource_that_a_read_finds_gone_is_removed_once_though_the_list_lags(
     assert watch.poll() is None
 
 
+def test_a_removed_resource_whose_reads_then_fail_is_not_removed_again(client, server):
+    watch = synced_watch(client, fetch=True, no_polling=True, **ASSETS)
+    server.change(LEVEL, None)
+    assert watch.next() == removed(LEVEL)
+    server.on(READ, lambda request: request.refuse(-32600, "Not now"))
+    server.touch(LEVEL)
+    wait_until(lambda: watch.counts()[2] == 1)
+    delete(server, LEVEL)
+    wait_until(lambda: watch.counts() == (1, 0, 0))
+    assert watch.poll() is None
+
+
+@pytest.mark.parametrize("named", [(), (LEVEL,)], ids=["found gone by a read", "named, and gone from the list"])
+def test_a_resource_that_returns_as_it_was_gets_an_event_though_only_the_list_is_announced(client, server, named):
+    watch = synced_watch(client, *named, fetch=True, no_polling=True, **ASSETS)
+    if named:
+        del server.resources[LEVEL]
+        server.touch_list("resources")
+    else:
+        server.change(LEVEL, None)
+    assert watch.next() == removed(LEVEL)
+    create(server, LEVEL, "level")
+    assert watch.next().result.text == "level"
+
+
+def test_a_named_resource_is_too_large_only_while_the_list_says_so(client, server):
+    describe(server, size=lambda uri: len(server.resources[uri]))
+    watch = synced_watch(client, SOUND, fetch=True, max_fetch_bytes=4, no_polling=True)
+    create(server, SOUND, "far too long")
+    assert watch.next().error.status == Status.LIMIT
+    del server.resources[SOUND]
+    server.touch_list("resources")
+    assert watch.next().error.status == Status.NOT_FOUND
+
+
 def test_a_resource_that_comes_and_goes_unseen_leaves_no_event(client, server):
     watch = synced_watch(client, no_polling=True, **ASSETS)
     create(server, SOUND)

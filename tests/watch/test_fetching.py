@@ -96,6 +96,17 @@ def test_a_watch_does_not_fetch_far_ahead_of_its_consumer(client, server):
     assert contents(watch.until_synced()) == server.resources
 
 
+def test_reads_go_on_when_the_waiting_events_are_removed_and_not_taken(client, server):
+    server.resources |= dict.fromkeys(numbered(400), "text")
+    watch = client.watch(*numbered(400), fetch=True)
+    wait_until(lambda: len(server.seen(READ)) >= EVENTS_AHEAD)
+    for _ in range(10):
+        catch_up(client)
+    watch.remove(*numbered(400))
+    watch.add(BOARD)
+    wait_until(lambda: watch.next().uri == BOARD)
+
+
 def test_changes_during_a_read_cause_one_more_read_after_it(client, server):
     watch = synced_watch(client, BOARD, fetch=True)
     server.expect(READ)

@@ -60,6 +60,15 @@ fn the_first_sync_of_2000_items_50_ms_away_takes_under_3_s() {
 }
 
 #[test]
+fn a_list_whose_pages_take_minutes_in_all_is_synced() {
+    simulate(async {
+        let (_server, mut consumer) = collection(200, Traits { page_size: Some(1), round_trip: SECOND, ..far_away() });
+        consumer.time_until(Consumer::is_synced).await;
+        assert_eq!(consumer.last_word.len(), 200);
+    });
+}
+
+#[test]
 fn a_change_during_a_sync_takes_under_3_round_trips() {
     simulate(async {
         let (server, mut consumer) = collection(2000, far_away());

@@ -10,7 +10,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use tokio::sync::{Notify, mpsc};
 use tokio::task::spawn_local;
-use tokio::time::{Instant, sleep_until, timeout};
+use tokio::time::{Instant, sleep_until, timeout_at};
 
 use super::machine::{Action, Ending, Id, Machine, ReadResult};
 use super::{Edit, Options, Shared};
@@ -171,9 +171,7 @@ impl Driver {
     async fn read(self: Rc<Self>, read: Id, item: Item, may_ask: bool) {
         let client = &self.client;
         let _waiting = client.depend_on_server();
-        let caller = (!may_ask).then_some(Caller::UNATTENDED);
-        let outcome = timeout(READ_TIMEOUT, contained(client.fetch(&item, caller.as_ref()))).await;
-        let outcome = outcome.unwrap_or_else(|_| Err(Error::new(Status::Timeout, "a read had no answer within 60 s")));
+        let outcome = contained(client.fetch(&item, Some(&Caller::of_watch(may_ask, READ_TIMEOUT)))).await;
         let result = match outcome.map_err(|error| client.context.hide_secrets(error)) {
             Err(error) if error.status == Status::Cancelled && !may_ask => ReadResult::NeedsInput,
             Err(error) if error.status == Status::Unsupported => ReadResult::ServerFailed(error),
@@ -208,7 +206,7 @@ impl Handler {
         let is_unacknowledged = || self.deadline.borrow().is_some();
         let following = async {
             let mut stream = std::pin::pin!(client.follow(filter, IfLegacy::Adapt, Rc::clone(&self)));
-            Ok(match tokio::time::timeout_at(deadline, &mut stream).await {
+            Ok(match timeout_at(deadline, &mut stream).await {
                 Ok(ending) => ending,
                 Err(_) if is_unacknowledged() => client.no_acknowledgement(patience),
                 Err(_) => stream.await,

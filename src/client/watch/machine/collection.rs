@@ -11,6 +11,7 @@ use tokio::time::Instant;
 use super::common::Common;
 use super::connection::Watch;
 use super::item::{Known, Membership, Presence, Read, Reason, State};
+use super::reads::known_from;
 use super::scheduler::Priority;
 use super::table::Plan;
 use crate::client::queue::Outcome;
@@ -101,38 +102,56 @@ impl Watch {
     }
 
     fn apply_list(&mut self, common: &mut Common, list: &ServerResult) {
-        let mut members = HashSet::default();
+        let mut in_list = HashSet::default();
         for listed in &list.entries {
             let Some(uri) = listed.uri.as_ref().and_then(|uri| uri.to_str().ok()) else { continue };
             let item = Item::Resource(uri);
-            if self.is_in_collection(uri) && members.insert(item) {
-                match self.items.get(item).filter(|entry| entry.state != State::Stray).map(|entry| entry.membership) {
-                    None => self.insert(common, item.owned(), |entry| entry.membership = Membership::Listed),
-                    Some(Membership::Listed) => {}
-                    Some(_) => drop(self.items.update(item, |entry| entry.membership = Membership::Listed)),
-                }
+            if self.is_in_collection(uri) {
+                self.admit(common, item);
             }
-            self.take_hints(common, item, listed);
+            if self.items.get(item).is_some() && in_list.insert(item) {
+                self.take_hints(common, item, listed);
+            }
         }
         self.streams.end_additions();
+        for item in self.items.items_where(|item, entry| entry.hint.is_some() && !in_list.contains(&item.borrowed())) {
+            self.note_absence(common, &item, list.is_paged);
+        }
+    }
 
-        let is_absent = |item: &Item| !members.contains(&item.borrowed());
-        for item in self.items.items_where(|item, entry| entry.membership != Membership::None && is_absent(item)) {
-            let membership = self.items.update(item.borrowed(), |entry| {
-                let needs_second_list = list.is_paged && entry.membership == Membership::Listed;
-                entry.membership = if needs_second_list { Membership::Missing } else { Membership::None };
-                (entry.membership, entry.is_named)
-            });
-            match membership {
-                Some((Membership::Missing, _)) => self.list_again(common),
-                Some((_, is_named)) => {
-                    self.report_removal(item.borrowed());
-                    if !is_named {
-                        self.forget(common, &item);
-                    }
-                }
-                None => {}
-            }
+    fn admit(&mut self, common: &mut Common, item: Item<&str>) {
+        if self.items.get(item).is_none_or(|entry| entry.state == State::Stray) {
+            return self.insert(common, item.owned(), |entry| entry.membership = Membership::Listed);
+        }
+        let presence = self.items.update(item, |entry| {
+            entry.membership = Membership::Listed;
+            entry.presence
+        });
+        // It may be back, as after an editor has saved it by deleting and creating it.
+        if presence == Some(Presence::Removed) {
+            self.report(common, item, Reason::Check, Priority::Poll);
+        }
+    }
+
+    /// An item that an earlier list had is not in this one.
+    fn note_absence(&mut self, common: &mut Common, item: &Item, is_paged: bool) {
+        let Some(entry) = self.items.get_mut(item.borrowed()) else { return };
+        if is_paged && entry.membership == Membership::Listed {
+            entry.membership = Membership::Missing;
+            return self.list_again(common);
+        }
+        let (was_member, was_too_large, is_named) =
+            (entry.membership != Membership::None, entry.is_too_large, entry.is_named);
+        self.items.update(item.borrowed(), |entry| {
+            (entry.membership, entry.hint, entry.is_too_large) = (Membership::None, None, false);
+        });
+        if was_member {
+            self.report_removal(item.borrowed());
+        }
+        if was_member && !is_named {
+            self.forget(common, item);
+        } else if was_too_large {
+            self.report(common, item.borrowed(), Reason::Check, Priority::Poll);
         }
     }
 
@@ -149,9 +168,10 @@ impl Watch {
         let was_too_large = std::mem::replace(&mut entry.is_too_large, is_too_large);
         entry.size = listed.resource_size.or(entry.size);
         match (entry.state, entry.read) {
-            _ if old_hint.is_none() || entry.state.is_waiting() => {}
+            (State::Waiting { .. }, _) => {}
             // The exception: of a resource that is not read, the list is all that there is to go by.
             _ if is_too_large || was_too_large => self.items.want(common, item, Reason::Check, Priority::Hinted),
+            _ if old_hint.is_none() => {}
             (_, Read::Ready((lane, _))) if lane.priority == Priority::Resync => {
                 self.items.plan(common, item, Plan::Ready(Priority::Hinted));
             }
@@ -189,7 +209,8 @@ impl Watch {
         let (Item::Resource(uri), Some(entry)) = (item, self.items.get_mut(item)) else { return false };
         let is_news = matches!(entry.presence, Presence::Reported | Presence::Present);
         if is_news {
-            entry.presence = Presence::Removed;
+            // Whatever a read finds next is news, even the contents that it had.
+            (entry.presence, entry.known) = (Presence::Removed, known_from(Err(&Error::new(Status::NotFound, ""))));
             self.producer.push_removal(uri);
         }
         is_news

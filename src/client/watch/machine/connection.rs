@@ -180,6 +180,10 @@ impl Watch {
         if matches!(self.connection, Connection::Offline { until } if until <= common.now) {
             self.connect();
         }
+        // Only the consumer's taking an event reports room, and a removal may have left it none to take.
+        if self.awaits_room && self.shared.queue.load().events == 0 {
+            self.room_made(common);
+        }
         let due = match self.connection {
             Connection::Offline { until } => Some(until),
             Connection::Ended => None,

@@ -255,9 +255,13 @@ impl Watch {
         }
         entry.reported = id;
         let is_missing = outcome.as_ref().is_err_and(|error| error.status == Status::NotFound);
-        let has_gone = is_missing
-            && entry.membership != Membership::None
-            && matches!(entry.presence, Presence::Present | Presence::Removed);
+        let has_gone = entry.membership != Membership::None
+            && match entry.presence {
+                Presence::Present => is_missing,
+                // Only contents show that it is back.
+                Presence::Removed => outcome.is_err(),
+                Presence::Unreported | Presence::Reported => false,
+            };
         // The consumer has to learn why a collection is not synced, even if it did not ask for the list.
         let explains_collection = is_own_list && outcome.is_err() && !self.options.prefixes.is_empty();
         let (is_stray, is_first) = (entry.state == State::Stray, Self::is_first_event(entry));
@@ -265,7 +269,7 @@ impl Watch {
         if !has_gone {
             entry.presence = match entry.presence {
                 _ if outcome.is_ok() => Presence::Present,
-                Presence::Unreported | Presence::Removed => Presence::Reported,
+                Presence::Unreported => Presence::Reported,
                 presence => presence,
             };
         }

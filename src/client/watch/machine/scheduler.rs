@@ -177,7 +177,8 @@ impl Scheduler {
     }
 
     pub fn start(&mut self, read: Id, turn: Turn, item: Item, size: Option<u64>, now: Instant) {
-        let (Turn { watch, lane, .. }, estimate) = (turn, size.unwrap_or(self.usual_bytes));
+        // A listed size may be anything, and must not use up the budget of days.
+        let (Turn { watch, lane, .. }, estimate) = (turn, size.unwrap_or(self.usual_bytes).min(MOST_BYTES_IN_FLIGHT));
         if let Some(watches) = self.offers.get_mut(&lane) {
             watches.to_back(&watch);
         }
@@ -198,8 +199,10 @@ impl Scheduler {
         let was_full = self.in_window().count() >= self.window.size();
         let read = self.reads.remove(&id)?;
         (self.newest_finished, self.last_progress) = (self.newest_finished.max(id), now);
-        // A read that has failed may have brought all of its bytes.
-        let mut bytes = read.estimate;
+        // A read that has failed may have brought all of its bytes, unless it was refused.
+        let is_refused =
+            matches!(result, ReadResult::Outcome(Err(error)) if error.rpc_code != 0 || error.http_status != 0);
+        let mut bytes = if is_refused { 0 } else { read.estimate };
         match result {
             ReadResult::Outcome(Ok(result)) => {
                 bytes = result.wire_size() as u64;
@@ -269,7 +272,7 @@ impl Scheduler {
 
     fn allows(&self, lane: Lane, now: Instant) -> bool {
         let bytes_in_flight = || self.reads.range(self.first_in_time..).map(|(_, read)| read.estimate);
-        if lane.size >= Size::Large && bytes_in_flight().fold(0, u64::saturating_add) >= MOST_BYTES_IN_FLIGHT {
+        if lane.size >= Size::Large && bytes_in_flight().sum::<u64>() >= MOST_BYTES_IN_FLIGHT {
             return false;
         }
         let others_go_first =
