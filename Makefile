@@ -9,7 +9,7 @@ WARNINGS := -Wall -Wextra -Werror
 C_FLAGS := -std=c99 -O2 -g $(WARNINGS) -I$(CURDIR)/include
 C_LIBS := -L$(LIB_DIR) -Wl,-rpath,$(LIB_DIR) -lmcp_listen -pthread
 
-.PHONY: lib fixtures test lint clean
+.PHONY: lib fixtures test test-all lint clean
 lib:
 	$(CARGO) build --release --locked
 
@@ -19,8 +19,10 @@ include $(filter-out mk/libraries.mk,$(sort $(wildcard mk/*.mk)))
 # What several suites share. Some of them run a make of their own, so with --jobs this is made first.
 fixtures: stage servers $(VENV_READY) $(ZIG_READY) $(C_ARCHIVES) $(CPP_BUILD)/mirror
 
+# What guards the library itself, and needs only Rust, a C compiler and Python.
+test: test-rust test-core test-guest
 # The longest suites start first.
-test: test-abi test-packaging test-windows test-sanitizers $(TESTS)
+test-all: test-abi test-packaging test-windows test-sanitizers test $(TESTS)
 lint: $(LINTS)
 
 clean:

@@ -7,17 +7,23 @@ TYPED_PYTHON = $(shell find $(wildcard benches bindings examples scripts) \
 
 TESTS += test-abi
 LINTS += lint-python
-.PHONY: test-abi lint-python
+.PHONY: test-core test-abi lint-python
+# These need no server but scripted ones and the Rust example.
+CORE_TESTS := $(addprefix tests/,listen requests transports watch field config compatibility bindings docs)
 
 $(VENV_READY): tests/requirements.txt
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check -r $<
 	touch $@
 
+# Most of their time is spent waiting.
+test-core: lib server-rust $(VENV_READY)
+	$(VENV)/bin/pytest -n 3 -o cache_dir=target/pytest-cache-$@ $(CORE_TESTS) $(PYTEST_ARGS)
+
 # Other files add to ABI_TEST_NEEDS, so it is expanded only once all are read. PYTEST_ARGS narrows the run.
 .SECONDEXPANSION:
 test-abi: lib $(VENV_READY) $$(ABI_TEST_NEEDS)
-	$(VENV)/bin/pytest $(PYTEST_ARGS)
+	$(VENV)/bin/pytest -n 2 $(addprefix --ignore=,$(CORE_TESTS)) $(PYTEST_ARGS)
 
 lint-python: $(VENV_READY)
 	$(VENV)/bin/ruff check .

@@ -36,10 +36,6 @@ impl Task {
     pub fn spawn(work: impl Future<Output = ()> + 'static) -> Self {
         Self(spawn_local(work).abort_handle())
     }
-
-    pub fn abort_handle(&self) -> AbortHandle {
-        self.0.clone()
-    }
 }
 
 impl Drop for Task {

@@ -49,19 +49,19 @@ pub struct Rendered {
 impl Script {
     pub fn render(&self, subscriptions: Vec<Subscription>) -> Result<Rendered> {
         ensure!(subscriptions.len() > usize::from(self.flood), "there is no subscription to play to");
-        let (flooded, audience) = subscriptions.split_at(usize::from(self.flood));
+        let (flooded, subscribers) = subscriptions.split_at(usize::from(self.flood));
         let flood = Self { events: FLOOD_PIECE_EVENTS, ..Self::default() };
         Ok(Rendered {
-            writes: self.writes(audience),
+            writes: self.writes(subscribers),
             flood: flood.writes(flooded).pop(),
             interval: Duration::from_micros(self.interval_us),
             to_end: if self.stay_open { Vec::new() } else { subscriptions },
         })
     }
 
-    fn writes(&self, audience: &[Subscription]) -> Vec<Write> {
+    fn writes(&self, subscribers: &[Subscription]) -> Vec<Write> {
         let watched =
-            audience.iter().flat_map(|subscription| subscription.uris.iter().map(move |uri| (subscription, uri)));
+            subscribers.iter().flat_map(|subscription| subscription.uris.iter().map(move |uri| (subscription, uri)));
         let mut writes: Vec<Write> = Vec::new();
         for (event, (subscription, uri)) in watched.cycle().take(self.events).enumerate() {
             let frame = self.frame(event, subscription, uri);

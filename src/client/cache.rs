@@ -106,7 +106,9 @@ impl Cache {
 
     /// A stream began or ended, so whatever it covers may have changed unseen.
     pub fn note_gap(&mut self, filter: &Filter) {
-        filter.lists().for_each(|listing| self.evict(Item::List(listing)));
+        for listing in filter.lists() {
+            self.evict(Item::List(listing));
+        }
         if filter.has_uris() {
             self.evict_reads();
         }
@@ -120,7 +122,11 @@ impl Cache {
         match item {
             Item::List(Listing::Resources) => self.remove(Item::List(Listing::Templates)),
             Item::List(_) => {}
-            Item::Resource(uri) => parents(uri).for_each(|parent| self.remove(Item::Resource(parent))),
+            Item::Resource(uri) => {
+                for parent in parents(uri) {
+                    self.remove(Item::Resource(parent));
+                }
+            }
         }
     }
 
@@ -129,7 +135,9 @@ impl Cache {
             return;
         }
         let reads: Vec<Item> = self.slots.keys().filter(|item| matches!(item, Item::Resource(_))).cloned().collect();
-        reads.iter().for_each(|item| self.remove(item.borrowed()));
+        for item in reads {
+            self.remove(item.borrowed());
+        }
     }
 
     fn insert(&mut self, item: &Item, slot: Slot) {

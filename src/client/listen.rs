@@ -1,28 +1,19 @@
 //! One `subscriptions/listen` stream, from its acknowledgement to its ending.
 
-use std::cell::{Cell, OnceCell, RefCell};
-use std::rc::{Rc, Weak};
+use std::cell::Cell;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
-use tokio::task::AbortHandle;
-use tokio::time::sleep;
 
 use super::Client;
-use super::announcer::Inlet;
-use super::queue::{Load, Queue};
+use super::queue::{Producer, Queue};
 use crate::protocol::request::{IfLegacy, Request};
 use crate::protocol::{Error, Filter, Item, Result, Status, panic_point};
 use crate::sync::OnDrop;
 use crate::task::{Task, contained};
 use crate::transport::{Level, Notice, Sink};
-
-/// The reader is faster than a thread can wake, so a consumer that is over its limit has this long to show that it works.
-const GRACE: Duration = Duration::from_millis(250);
-/// The most that a queue holds even for a moment, beyond `BYTES_PER_EVENT` for each event of its limit.
-const BURST_BYTES: usize = 64 * 1024 * 1024;
-const BYTES_PER_EVENT: usize = 256;
 
 /// What a stream tells whoever opened it.
 pub(super) trait StreamHandler: 'static {
@@ -96,22 +87,8 @@ impl Client {
     pub async fn listen(self: Rc<Self>, filter: Arc<Filter>) -> Result<Subscription> {
         let (opened, opening) = oneshot::channel();
         let queue = Arc::<Queue>::default();
-        let feed = Rc::new_cyclic(|feed: &Weak<Feed>| {
-            let feed = Weak::clone(feed);
-            let inlet = self
-                .announcer
-                .inlet(Arc::clone(&queue), move |load| _ = feed.upgrade().inspect(|feed| feed.gauge(load)));
-            Feed {
-                client: self,
-                inlet,
-                opened: RefCell::new(Some(opened)),
-                watchdog: RefCell::default(),
-                stream: OnceCell::new(),
-            }
-        });
-        let task = Task::spawn(Rc::clone(&feed).run(filter));
-        let _ = feed.stream.set(task.abort_handle());
-        drop(feed);
+        let producer = self.batcher.producer(Arc::clone(&queue), Some(self.limits.max_pending_events));
+        let task = Task::spawn(Rc::new(QueueWriter { producer, opened: Cell::new(Some(opened)) }).run(self, filter));
         let (id, honored) = opening.await.map_err(|_| Error::panicked())??;
         Ok(Subscription { id, honored, queue, task })
     }
@@ -133,71 +110,37 @@ fn narrow(asked: &Arc<Filter>, honored: &Filter) -> Arc<Filter> {
 type Opened = oneshot::Sender<Result<(u64, Arc<Filter>)>>;
 
 /// Fills the queue of a plain subscription.
-struct Feed {
-    client: Rc<Client>,
-    inlet: Rc<Inlet>,
-    opened: RefCell<Option<Opened>>,
-    /// Runs while the consumer is over its limit.
-    watchdog: RefCell<Option<Task>>,
-    stream: OnceCell<AbortHandle>,
+struct QueueWriter {
+    producer: Rc<Producer>,
+    /// Until the acknowledgement.
+    opened: Cell<Option<Opened>>,
 }
 
-impl StreamHandler for Feed {
+impl StreamHandler for QueueWriter {
     fn acknowledged(&self, id: u64, honored: Arc<Filter>) {
-        let _ = self.opened.take().map(|opened| opened.send(Ok((id, honored))));
+        if let Some(opened) = self.opened.take() {
+            let _ = opened.send(Ok((id, honored)));
+        }
     }
 
     #[inline]
     fn changed(&self, item: Item<&str>, filter: &Filter) {
-        self.inlet.stage(item, filter);
+        self.producer.stage(item, filter);
     }
 }
 
-impl Feed {
-    fn gauge(self: &Rc<Self>, load: Load) {
-        if load.bytes > BURST_BYTES.saturating_add(self.limit().saturating_mul(BYTES_PER_EVENT)) {
-            self.overflow();
-        } else if load.events > self.limit() {
-            self.watchdog.borrow_mut().get_or_insert_with(|| Task::spawn(Self::watch_consumer(Rc::downgrade(self))));
-        }
-    }
-
-    async fn run(self: Rc<Self>, filter: Arc<Filter>) {
-        let ending = self.client.follow(filter, IfLegacy::Refuse, Rc::clone(&self)).await;
-        self.inlet.spill();
-        self.end(ending, usize::MAX);
-    }
-
-    fn end(&self, ending: Error, backlog: usize) {
+impl QueueWriter {
+    async fn run(self: Rc<Self>, client: Rc<Client>, filter: Arc<Filter>) {
+        let ending = tokio::select! {
+            biased;
+            ending = self.producer.until_overflow() => ending,
+            ending = client.follow(filter, IfLegacy::Refuse, Rc::clone(&self)) => ending,
+        };
+        self.producer.spill();
         // Before the acknowledgement, nobody has the queue.
-        let _ = self.opened.take().map(|opened| opened.send(Err(ending.clone())));
-        self.inlet.queue.end(ending, backlog);
-    }
-
-    fn limit(&self) -> usize {
-        self.client.limits.max_pending_events
-    }
-
-    /// A consumer over its limit must get back under it, or take a limit's worth, within each period of grace.
-    async fn watch_consumer(feed: Weak<Self>) {
-        feed.upgrade().inspect(|feed| _ = feed.inlet.queue.effort());
-        loop {
-            sleep(GRACE).await;
-            let Some(feed) = feed.upgrade() else { return };
-            let (effort, limit) = (feed.inlet.queue.effort(), feed.limit());
-            if feed.inlet.queue.load().events <= limit {
-                return drop(feed.watchdog.take());
-            }
-            if effort.taken < limit && effort.low_water.is_none_or(|events| events > limit) {
-                return feed.overflow();
-            }
+        if let Some(opened) = self.opened.take() {
+            let _ = opened.send(Err(ending.clone()));
         }
-    }
-
-    fn overflow(&self) {
-        let limit = self.limit();
-        let why = format!("the consumer fell more than {limit} events, or 64 MiB, behind (max_pending_events)");
-        self.end(Error::lost(why), limit);
-        self.stream.get().inspect(|stream| stream.abort());
+        self.producer.queue.end(ending, usize::MAX);
     }
 }

@@ -1,6 +1,5 @@
 //! What a user asks for, in safe async Rust. Only a queue is shared with other threads.
 
-mod announcer;
 mod cache;
 mod caller;
 pub mod config;
@@ -22,11 +21,11 @@ use std::rc::{Rc, Weak};
 
 use tokio::sync::Semaphore;
 
-use self::announcer::Announcer;
 use self::cache::Cache;
 pub use self::caller::{Caller, TaskSink, progress_sink};
 pub use self::listen::Subscription;
 use self::liveness::Liveness;
+use self::queue::Batcher;
 pub use self::requests::Query;
 use crate::protocol::headers::Mirror;
 use crate::transport::{Context, Transport};
@@ -42,7 +41,7 @@ pub struct Client {
     context: Rc<Context>,
     limits: Limits,
     cache: RefCell<Cache>,
-    announcer: Announcer,
+    batcher: Batcher,
     /// The arguments that travel as headers, by tool, as last listed.
     mirrors: RefCell<HashMap<String, Vec<Mirror>>>,
     /// It is there while any watch is.
@@ -60,7 +59,7 @@ impl Client {
             context,
             limits,
             cache: RefCell::new(Cache::new(limits.max_cache_bytes)),
-            announcer: Announcer::start(),
+            batcher: Batcher::start(),
             mirrors: RefCell::default(),
             driver: RefCell::default(),
             liveness: Liveness::default(),

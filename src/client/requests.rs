@@ -68,7 +68,7 @@ impl Client {
             Query::Other(request) => Box::pin(self.complete(request, caller)).await.map(Arc::new),
         };
         // Events that came before the answer are there for the host when it has the answer.
-        self.announcer.announce_now();
+        self.batcher.flush();
         outcome.map_err(|error| self.context.hide_secrets(error))
     }
 

@@ -148,7 +148,9 @@ impl Filter {
 impl FromIterator<Item> for Filter {
     fn from_iter<Items: IntoIterator<Item = Item>>(items: Items) -> Self {
         let mut filter = Self::default();
-        items.into_iter().for_each(|item| filter.insert(item));
+        for item in items {
+            filter.insert(item);
+        }
         filter.uris.shrink_to_fit();
         filter
     }

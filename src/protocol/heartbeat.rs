@@ -36,7 +36,9 @@ mod tests {
 
     fn patience_after(beats_ms: &[u64]) -> Option<u64> {
         let mut heartbeat = Heartbeat::default();
-        beats_ms.iter().for_each(|at| heartbeat.beat(Duration::from_millis(*at)));
+        for at in beats_ms {
+            heartbeat.beat(Duration::from_millis(*at));
+        }
         heartbeat.patience().map(|patience| patience.as_secs())
     }
 

@@ -300,7 +300,9 @@ fn line(message: &impl Serialize) -> Vec<u8> {
     let mut line = Vec::with_capacity(384);
     serde_json::to_writer(&mut line, message).expect("our values have string keys");
     // The host's JSON may be pretty-printed. Inside a string these bytes are escaped, so here they are only space.
-    line.iter_mut().for_each(|byte| *byte = if matches!(*byte, b'\n' | b'\r') { b' ' } else { *byte });
+    for byte in &mut line {
+        *byte = if matches!(*byte, b'\n' | b'\r') { b' ' } else { *byte };
+    }
     line.push(b'\n');
     line
 }

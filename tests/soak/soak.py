@@ -30,7 +30,7 @@ def footprint():
     return Footprint(heap_bytes() // 1024, memory_bytes("VmRSS") // 1024, threads, descriptors)
 
 
-class Follower:
+class BoardWatcher:
     """Keeps one watch at a time, and the board as that watch last showed it."""
 
     def __init__(self, by_callback):
@@ -63,13 +63,13 @@ class Site:
 
     def __init__(self, server):
         self.server = server
-        self.followers = [Follower(by_callback=number % 2) for number in range(WATCHES_PER_SITE)]
+        self.watchers = [BoardWatcher(by_callback=number % 2) for number in range(WATCHES_PER_SITE)]
         self._open()
 
     def _open(self):
         self.client = self.server.client()
-        for follower in self.followers:
-            follower.follow(self.client)
+        for watcher in self.watchers:
+            watcher.follow(self.client)
 
     def replace_client(self):
         self.client.close()
@@ -77,10 +77,10 @@ class Site:
 
     def churn(self, chance):
         new_uri = f"board://{chance.getrandbits(64)}"
-        for follower in chance.sample(self.followers, REPLACED_PER_ROUND):
-            follower.watch.close()
-            follower.follow(self.client)
-        widened = chance.choice(self.followers).watch
+        for watcher in chance.sample(self.watchers, REPLACED_PER_ROUND):
+            watcher.watch.close()
+            watcher.follow(self.client)
+        widened = chance.choice(self.watchers).watch
         widened.add(new_uri)
         wait_until(lambda: new_uri in widened.honored().uris, "the addition")
         self.client.call_tool("touch", {"uri": new_uri, "count": 20, "distinct": True})
@@ -88,10 +88,10 @@ class Site:
         complete(self.client, chance.choice(TASKS))
 
     def is_current(self):
-        if not all(follower.watch.honored().uris for follower in self.followers):
+        if not all(watcher.watch.honored().uris for watcher in self.watchers):
             return False
         board = self.client.read(BOARD).text
-        return all(follower.board() == board for follower in self.followers)
+        return all(watcher.board() == board for watcher in self.watchers)
 
 
 def upheave(sites, chance):

@@ -122,7 +122,8 @@ def test_a_slow_unsubscribe_cannot_overtake_a_new_subscribe(client, server):
     synced_watch(client, BOARD).close()
     slow = server.expect(UNSUBSCRIBE)
     watch = client.watch(BOARD)
-    watch.poll(200)
+    catch_up(client)
+    assert [request.params["uri"] for request in server.seen(SUBSCRIBE)] == [NOTES, BOARD]
     server.serve(slow)
     watch.until_synced()
     assert_live_and_empty(watch, server)

@@ -47,7 +47,7 @@ impl Client {
         mut edits: mpsc::UnboundedReceiver<Edit>,
     ) {
         let driver = self.driver().unwrap_or_else(|| Driver::new(self));
-        let producer = self.announcer.inlet(Arc::clone(&shared.queue), |_| {});
+        let producer = self.batcher.producer(Arc::clone(&shared.queue), None);
         let Some(watch) = driver.input(|machine| machine.open(filter, options, shared, producer)) else { return };
         spawn_local(async move {
             while let Some(edit) = edits.recv().await {

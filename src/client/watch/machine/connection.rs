@@ -14,7 +14,7 @@ use super::scheduler::Priority;
 use super::streams::Streams;
 use super::table::{Plan, Table};
 use super::{Action, Id};
-use crate::client::announcer::Inlet;
+use crate::client::queue::Producer;
 use crate::client::queue::{Cue, Detail, Place};
 use crate::client::watch::handle::Source;
 use crate::client::watch::{Counts, Options, Shared};
@@ -48,7 +48,7 @@ pub struct Watch {
     pub id: Id,
     pub options: Options,
     pub shared: Arc<Shared>,
-    pub producer: Rc<Inlet>,
+    pub producer: Rc<Producer>,
     pub items: Table,
     pub streams: Streams,
     pub strays: Strays,
@@ -66,7 +66,7 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn new(id: Id, options: Options, shared: Arc<Shared>, producer: Rc<Inlet>) -> Self {
+    pub fn new(id: Id, options: Options, shared: Arc<Shared>, producer: Rc<Producer>) -> Self {
         Self {
             id,
             items: Table::new(id),

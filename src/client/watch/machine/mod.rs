@@ -26,7 +26,7 @@ use tokio::time::Instant;
 use self::common::{Common, Timer};
 use self::connection::Watch;
 use super::{Edit, Options, Shared};
-use crate::client::announcer::Inlet;
+use crate::client::queue::Producer;
 use crate::client::queue::Queue;
 use crate::protocol::server_result::ServerResult;
 use crate::protocol::{Error, Filter, Item, Result, Text};
@@ -128,7 +128,7 @@ impl Machine {
         self.common.next_id()
     }
 
-    pub fn open(&mut self, filter: &Filter, options: Options, shared: Arc<Shared>, producer: Rc<Inlet>) -> Id {
+    pub fn open(&mut self, filter: &Filter, options: Options, shared: Arc<Shared>, producer: Rc<Producer>) -> Id {
         let id = self.common.next_id();
         self.watches.insert(id, Watch::new(id, options, shared, producer));
         self.with(id, |watch, common| watch.start(common, filter));

@@ -1,7 +1,7 @@
 //! How events get into a queue, and when its consumer learns of them.
 //!
 //! Waking a thread costs more than reading fifty events, and a lock that two threads fight over costs both. So events
-//! coalesce on the I/O thread first. They are announced once it has read all that there was to read, and at intervals
+//! coalesce on the I/O thread first. The consumer is woken once the thread has read all that there was to read, and at intervals
 //! within a long burst.
 
 use std::cell::{Cell, RefCell};
@@ -17,60 +17,68 @@ use tokio::sync::Notify;
 use tokio::task::yield_now;
 use tokio::time::Instant;
 
-use super::queue::{Cue, Detail, Load, Place, Queue};
-use crate::protocol::{Filter, Item};
+use super::{Cue, Detail, Place, Queue};
+use crate::protocol::{Error, Filter, Item};
 use crate::task::Task;
 
 const LONGEST_DELAY: Duration = Duration::from_millis(1);
 /// About what `LONGEST_DELAY` brings. Room for more is given back.
 const USUAL_BATCH: usize = 8192;
 
-pub struct Announcer {
+pub struct Batcher {
     pending: Rc<Pending>,
     _task: Task,
 }
 
 #[derive(Default)]
 struct Pending {
-    inlets: RefCell<Vec<Rc<Inlet>>>,
+    producers: RefCell<Vec<Rc<Producer>>>,
     is_busy: Cell<bool>,
     begun: Notify,
 }
 
 /// The I/O thread's end of one queue.
-pub struct Inlet {
+pub struct Producer {
     pub queue: Arc<Queue>,
     staged: RefCell<IndexMap<Item, (), RandomState>>,
     is_pending: Cell<bool>,
     pending: Rc<Pending>,
-    /// Learns how full the queue is after each batch.
-    gauge: Box<dyn Fn(Load)>,
+    /// How many events may wait, for a plain subscription.
+    limit: Option<usize>,
+    over_limit: Notify,
 }
 
-impl Announcer {
+impl Batcher {
     pub fn start() -> Self {
         let pending = Rc::<Pending>::default();
         Self { _task: Task::spawn(Rc::clone(&pending).run()), pending }
     }
 
-    pub fn inlet(&self, queue: Arc<Queue>, gauge: impl Fn(Load) + 'static) -> Rc<Inlet> {
-        let (pending, gauge) = (Rc::clone(&self.pending), Box::new(gauge));
-        Rc::new(Inlet { queue, staged: RefCell::default(), is_pending: Cell::new(false), pending, gauge })
+    pub fn producer(&self, queue: Arc<Queue>, limit: Option<usize>) -> Rc<Producer> {
+        let (pending, over_limit) = (Rc::clone(&self.pending), Notify::new());
+        Rc::new(Producer {
+            queue,
+            staged: RefCell::default(),
+            is_pending: Cell::new(false),
+            pending,
+            limit,
+            over_limit,
+        })
     }
 
-    pub fn announce_now(&self) {
-        self.pending.announce();
+    pub fn flush(&self) {
+        self.pending.flush();
     }
 }
 
-impl Drop for Announcer {
+impl Drop for Batcher {
     fn drop(&mut self) {
         // They hold `pending` in turn.
-        self.pending.inlets.take();
+        self.pending.producers.take();
     }
 }
 
-impl Inlet {
+impl Producer {
     /// A bare change, from a stream with this `filter`.
     #[inline]
     pub fn stage(self: &Rc<Self>, item: Item<&str>, filter: &Filter) {
@@ -79,20 +87,20 @@ impl Inlet {
         if let RawEntryMut::Vacant(entry) = staged.raw_entry_mut_v1().from_key_hashed_nocheck(hash, &item) {
             entry.insert_hashed_nocheck(hash, filter.own(item), ());
         }
-        self.note_news();
+        self.mark_pending();
     }
 
     pub fn push(self: &Rc<Self>, cue: Cue<&str>, detail: Detail, place: Place) {
         self.spill();
         self.queue.push(cue, detail, place);
-        self.note_news();
+        self.mark_pending();
     }
 
     /// Replaces any event of the resource that is still waiting.
     pub fn push_removal(self: &Rc<Self>, uri: &str) {
         self.spill();
         self.queue.push_removal(uri);
-        self.note_news();
+        self.mark_pending();
     }
 
     /// Moves what is staged into the queue. It comes before anything else that is done to the queue.
@@ -104,14 +112,27 @@ impl Inlet {
         let load = self.queue.extend(staged.drain(..).map(|(item, ())| item));
         staged.shrink_to(USUAL_BATCH);
         drop(staged);
-        (self.gauge)(load);
+        if self.limit.is_some_and(|limit| self.queue.is_over(limit, load)) {
+            self.over_limit.notify_one();
+        }
+    }
+
+    /// Returns once the queue has ended because its consumer fell behind.
+    pub async fn until_overflow(&self) -> Error {
+        loop {
+            self.over_limit.notified().await;
+            // Boxed, since an idle subscription holds this future.
+            if let Some(ending) = Box::pin(self.queue.until_overflow(self.limit.unwrap_or(usize::MAX))).await {
+                return ending;
+            }
+        }
     }
 
     #[inline]
-    fn note_news(self: &Rc<Self>) {
+    fn mark_pending(self: &Rc<Self>) {
         self.pending.is_busy.set(true);
         if !self.is_pending.replace(true) {
-            self.pending.inlets.borrow_mut().push(Rc::clone(self));
+            self.pending.producers.borrow_mut().push(Rc::clone(self));
             self.pending.begun.notify_one();
         }
     }
@@ -126,15 +147,15 @@ impl Pending {
             while self.is_busy.replace(false) && begun.elapsed() < LONGEST_DELAY {
                 yield_now().await;
             }
-            self.announce();
+            self.flush();
         }
     }
 
-    fn announce(&self) {
-        for inlet in self.inlets.take() {
-            inlet.is_pending.set(false);
-            inlet.spill();
-            inlet.queue.notify();
+    fn flush(&self) {
+        for producer in self.producers.take() {
+            producer.is_pending.set(false);
+            producer.spill();
+            producer.queue.notify();
         }
     }
 }

@@ -1,4 +1,9 @@
 //! A subscription's waiting events: an ordered set, filled by the I/O thread and emptied by any other.
+//!
+//! `batcher` is the I/O thread's way in, and `backlog` says what happens when a consumer falls behind.
+
+mod backlog;
+mod batcher;
 
 use std::hash::BuildHasher;
 use std::mem;
@@ -10,6 +15,7 @@ use foldhash::fast::RandomState;
 use hashlink::LinkedHashMap;
 use hashlink::linked_hash_map::RawEntryMut;
 
+pub(super) use self::batcher::{Batcher, Producer};
 use crate::protocol::server_result::ServerResult;
 use crate::protocol::{Error, Item, Text};
 use crate::sync::lock;
@@ -115,10 +121,10 @@ impl Load {
 
 /// What the consumer has done since `Queue::effort` was last called.
 #[derive(Default)]
-pub struct Effort {
-    pub taken: usize,
+struct Effort {
+    taken: usize,
     /// The fewest events that were waiting after it took one.
-    pub low_water: Option<usize>,
+    low_water: Option<usize>,
 }
 
 #[derive(Default)]
@@ -210,12 +216,12 @@ impl Queue {
         let _ = self.consumer.set(consumer);
     }
 
-    pub(super) fn push(&self, cue: Cue<&str>, detail: Detail, place: Place) {
+    fn push(&self, cue: Cue<&str>, detail: Detail, place: Place) {
         lock(&self.state).push(cue, || cue.owned(), detail, place);
     }
 
     /// A resource that comes and goes while the consumer is away leaves no event, which bounds the queue.
-    pub(super) fn push_removal(&self, uri: &str) {
+    fn push_removal(&self, uri: &str) {
         let mut state = lock(&self.state);
         if !state.withdraw(&Cue::Changed(Item::Resource(uri).owned())).is_some_and(|withdrawn| withdrawn.is_first) {
             state.push(Cue::Removed(uri), || Cue::Removed(uri).owned(), Detail::default(), Place::Kept);
@@ -223,7 +229,7 @@ impl Queue {
     }
 
     /// Pushes bare changes.
-    pub(super) fn extend(&self, mut items: impl ExactSizeIterator<Item = Item>) -> Load {
+    fn extend(&self, mut items: impl ExactSizeIterator<Item = Item>) -> Load {
         loop {
             let mut state = lock(&self.state);
             for item in items.by_ref().take(PUSHES_PER_LOCK) {
@@ -241,7 +247,7 @@ impl Queue {
     }
 
     /// Tells the consumer to look.
-    pub(super) fn notify(&self) {
+    fn notify(&self) {
         if let Some(consumer) = self.consumer.get().and_then(Weak::upgrade) {
             consumer.notify();
         }
@@ -301,7 +307,11 @@ impl Queue {
         lock(&self.state).load
     }
 
-    pub(super) fn effort(&self) -> Effort {
+    fn has_ended(&self) -> bool {
+        lock(&self.state).ending.is_some()
+    }
+
+    fn effort(&self) -> Effort {
         mem::take(&mut lock(&self.state).effort)
     }
 
