@@ -42,14 +42,17 @@ fn any_traits(random: &mut Rng) -> Traits {
     traits
 }
 
-/// How long after the last change the consumer may be stale, by what docs/listen-or-watch.md says.
-fn deadline(server: &Server, outages: u32) -> Duration {
+/// How long an item may stay stale on a server that behaves, by what docs/listen-or-watch.md says.
+fn deadline(server: &Server) -> Duration {
     let reconnecting = 15 * SECOND;
     let verifying = if server.traits.silent.is_empty() { Duration::ZERO } else { 610 * SECOND };
     let hanging = if server.traits.sick.is_empty() { Duration::ZERO } else { 75 * SECOND };
-    // An item that was being read at several outages in a row is taken for their cause.
-    let resting = (SECOND / 4 * 4_u32.saturating_pow(outages.min(6))).min(600 * SECOND);
-    reconnecting + verifying + hanging + resting
+    reconnecting + verifying + hanging
+}
+
+/// An item that was being read at several outages in a row is taken for their cause, and rests.
+fn longest_rest(outages: u32) -> Duration {
+    (SECOND / 4 * 4_u32.pow(outages.min(6))).min(600 * SECOND)
 }
 
 async fn keeps_the_promise(seed: u64) {
@@ -90,8 +93,11 @@ async fn keeps_the_promise(seed: u64) {
     server.misbehave(false);
     let calm_since = Instant::now();
     consumer.catch_up(12 * SECOND).await;
-    let due = calm_since + deadline(&server, consumer.outages());
+    let (mut due, rests_end) = (calm_since + deadline(&server), Instant::now() + longest_rest(consumer.outages()));
     while consumer.stale_item().is_some() || !consumer.is_synced() {
+        if consumer.shared.counts().failing > 0 {
+            due = Instant::now().min(rests_end) + deadline(&server);
+        }
         assert!(Instant::now() < due, "stale: {:?}; synced: {}", consumer.stale_item(), consumer.is_synced());
         sleep(2 * SECOND).await;
         consumer.take(usize::MAX).await;

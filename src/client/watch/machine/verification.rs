@@ -141,11 +141,12 @@ impl Watch {
             self.blame(common, item, stream);
         }
         let Some(entry) = self.items.get_mut(item.borrowed()) else { return };
-        let is_verified = matches!(entry.state, State::Pushed(_)) && entry.wanted <= Some(Reason::Verify);
-        entry.verifications = entry.verifications.saturating_add(is_verified.into());
-        let (reason, priority) =
-            if is_verified { (Reason::Verify, Priority::Verify) } else { (Reason::Check, Priority::Poll) };
-        self.items.want(common, item.borrowed(), reason, priority);
+        if matches!(entry.state, State::Pushed(_)) && entry.wanted <= Some(Reason::Verify) {
+            entry.verifications = entry.verifications.saturating_add(1);
+            self.items.want(common, item.borrowed(), Reason::Verify, Priority::Verify);
+        } else {
+            self.items.want(common, item.borrowed(), Reason::Check, Priority::Poll);
+        }
     }
 
     pub fn verify_all(&mut self, common: &mut Common, sweep: Sweep) {
