@@ -54,10 +54,10 @@ test-macos: $(ZIG_READY)
 test-old-linux: lib dist server-rust $$(VENV_READY)
 	@OLD_GLIBC=$(OLD_GLIBC) scripts/need $@ $(OLD_GLIBC)/ld-2.17.so -- $(call run_on,$(HOST),old_linux.py)
 
-# No code of Windows' own depends on a feature, so it is linted without them. On that target clippy asks for
+# No code of Windows' own depends on TLS, so it is linted without that. On that target clippy asks for
 # `const` in a thread_local! that already has it.
 lint-platforms: $(ZIG_READY)
 	@scripts/need $@ $(CROSS_RUST)/cargo -- $(CROSS_ENV) sh -exc '\
-		cargo clippy --locked --no-default-features -Zbuild-std --target $(WINDOWS) -- -D warnings \
+		cargo clippy --locked --no-default-features --features http -Zbuild-std --target $(WINDOWS) -- -D warnings \
 			-A clippy::missing_const_for_thread_local; \
 		cargo-zigbuild clippy --locked --target $(MACOS) -- -D warnings'
