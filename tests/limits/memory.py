@@ -12,6 +12,7 @@ from support.abi import NULL, ROOT, c_text, call_for, lib
 from support.footprint import heap_bytes
 from support.scripted import encode
 from support.steps import BOARD, NOTES, READ, numbered
+from support.waiting import PATIENCE_S
 
 MB = 1_000_000
 
@@ -31,7 +32,8 @@ resource.setrlimit(resource.RLIMIT_{kind}, (cap, cap))
 {steps}
 """
     environment = os.environ | {"PYTHONPATH": str(ROOT / "tests")}
-    host = subprocess.run([sys.executable, "-B", "-c", program], env=environment, capture_output=True, text=True)
+    command = [sys.executable, "-B", "-c", program]
+    host = subprocess.run(command, env=environment, capture_output=True, text=True, timeout=2 * PATIENCE_S)
     assert (host.returncode, host.stderr) == (0, "")
     return json.loads(host.stdout)
 

@@ -207,7 +207,8 @@ impl Watch {
         if error.http_status == 429 && error.retry_after.is_some() && count == 1 {
             common.scheduler.hold(now + pause);
         }
-        let is_quiet = error.retryable && error.status != Status::Timeout;
+        // A read that ran out of memory is large, so the budget may hold its retry back for minutes.
+        let is_quiet = error.retryable && !matches!(error.status, Status::Timeout | Status::Limit);
         let is_quiet = is_quiet && count < QUIET_ATTEMPTS && pause <= LONGEST_QUIET_PAUSE;
         if !is_quiet {
             self.deliver(common, item, reason, Err(Arc::clone(&error)));
