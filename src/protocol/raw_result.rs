@@ -68,6 +68,13 @@ pub struct InputRequest {
     pub params: Option<Box<RawValue>>,
 }
 
+/// Requests for input, by their keys.
+pub(super) fn input_requests(json: Option<&RawValue>) -> Scan<Option<BTreeMap<String, InputRequest>>> {
+    // PHP writes an empty object as `[]`.
+    let is_empty_array = |json: &str| json.bytes().filter(|byte| !byte.is_ascii_whitespace()).eq(*b"[]");
+    json.map(|json| json::deserialize(if is_empty_array(json.get()) { "{}" } else { json.get() })).transpose()
+}
+
 /// A result by its `resultType`.
 pub enum Parsed {
     Complete(ServerResult),
@@ -117,13 +124,18 @@ fn parse_incomplete(json: String) -> Scan<Parsed> {
     struct Incomplete<'a> {
         #[serde(borrow)]
         result_type: Loose<'a>,
-        input_requests: Option<BTreeMap<String, InputRequest>>,
+        input_requests: Option<&'a RawValue>,
         request_state: Option<Box<RawValue>>,
     }
-    let Incomplete { result_type, input_requests, request_state } = json::deserialize(&json)?;
+    let Incomplete { result_type, input_requests: requests, request_state: state } = json::deserialize(&json)?;
     Ok(match &*result_type.0 {
         "input_required" => {
-            Parsed::InputRequired { requests: input_requests.unwrap_or_default(), state: request_state, json }
+            let requests = input_requests(requests)?.unwrap_or_default();
+            // The spec asks for one of the two. With neither, the next round would be the very same call once more.
+            if requests.is_empty() && state.is_none() {
+                return Err(Fault::malformed("it asks for input, but has neither inputRequests nor requestState"));
+            }
+            Parsed::InputRequired { requests, state, json }
         }
         other => Parsed::Other { result_type: excerpt(other), json },
     })

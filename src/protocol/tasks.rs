@@ -8,9 +8,9 @@ use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
-use super::json::{self, Fault};
+use super::json::{self, Fault, Loose};
 use super::message::refusal;
-use super::raw_result::InputRequest;
+use super::raw_result::{InputRequest, input_requests};
 use super::request::{IfLegacy, Object, Request};
 use super::server_result::malformed;
 use super::{Error, Filter, Result, Status, abridged, memory};
@@ -62,11 +62,11 @@ impl TaskState {
         struct Members<'a> {
             task_id: String,
             status: String,
-            status_message: Option<String>,
             #[serde(borrow)]
+            status_message: Option<Loose<'a>>,
             poll_interval_ms: Option<&'a RawValue>,
             ttl_ms: Option<&'a RawValue>,
-            input_requests: Option<BTreeMap<String, InputRequest>>,
+            input_requests: Option<&'a RawValue>,
             result: Option<&'a RawValue>,
             error: Option<&'a RawValue>,
         }
@@ -76,12 +76,13 @@ impl TaskState {
                 "its taskId is empty, holds a NUL or is over {LONGEST_ID} bytes"
             ))));
         }
-        let message = task.status_message.map(abridged);
+        let message = task.status_message.map(|message| abridged(message.0.into_owned()));
+        let requests = input_requests(task.input_requests).map_err(malformed)?;
         let ended = |status, what: &str| {
             let words = message.as_ref().map_or(what.to_owned(), |message| format!("{what}: {message}"));
             Stage::Ended(Err(Error::new(status, words)))
         };
-        let stage = match (task.status.as_str(), task.result, task.error, task.input_requests) {
+        let stage = match (task.status.as_str(), task.result, task.error, requests) {
             ("completed", Some(result), ..) => Stage::Ended(Ok(memory::copy(result.get())?)),
             ("failed", _, Some(error), _) => Stage::Ended(Err(refusal(error.get()).map_err(malformed)?)),
             ("input_required", .., Some(requests)) => Stage::Running(requests),

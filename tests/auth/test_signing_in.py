@@ -3,6 +3,7 @@
 import queue
 import socket
 import threading
+import time
 from urllib.parse import urlsplit
 
 import pytest
@@ -76,6 +77,33 @@ def test_the_user_is_asked_again_once_the_grant_is_revoked(site, browser):
     client.sign_in(browser)
     assert len(browser.opened) == 1
     assert client.read(URI).text == "text"
+
+
+def test_a_client_that_is_in_use_finds_out_too_that_its_grant_is_revoked(site_of_each_era, browser):
+    client = site_of_each_era.signed_in()
+    site_of_each_era.issuer.revoke_everything()
+    client.sign_in(browser)
+    assert len(browser.opened) == 1
+
+
+def test_a_cookie_does_not_outlast_a_sign_out(site):
+    client = site.signed_in()
+    site.server.once("tools/list", lambda request: request.respond(500, headers={"Set-Cookie": "user=ada-lovelace"}))
+    with fails(Status.REJECTED):
+        client.list_tools()
+    client.list_tools()
+    assert site.server.requests[-1].headers["Cookie"] == "user=ada-lovelace"
+    client.sign_out()
+    with needs_sign_in():
+        client.list_tools()
+    assert site.server.requests[-1].headers["Cookie"] is None
+
+
+def test_a_grant_is_revoked_though_its_file_has_been_damaged_since(site):
+    client = site.signed_in()
+    site.grant_file.write_text("{")
+    client.sign_out()
+    assert [grant.is_revoked for grant in site.issuer.grants] == [True]
 
 
 def test_a_server_that_wants_no_token_needs_no_sign_in(server):
@@ -241,6 +269,12 @@ class TestWithoutABrowser:
         assert site.issuer.seen("device")[0]["resource"] == site.server.url
         assert client.read(URI).text == "text"
 
+    def test_the_device_grant_slows_down_by_five_seconds_when_told_to(self, site, browser):
+        site.issuer.once(DEVICE_GRANT, refusal("slow_down"))
+        started = time.monotonic()
+        site.client(grant=Grant.DEVICE).sign_in(browser)
+        assert time.monotonic() - started >= 1 + 6
+
     def test_a_device_grant_that_is_denied_ends(self, site):
         site.issuer.on(DEVICE_GRANT, refusal("access_denied"))
         with fails(Status.UNAUTHORIZED, "access_denied"):
@@ -269,6 +303,18 @@ class TestSteppingUp:
         client.sign_in(browser)
         assert browser.asked["scope"] == "read write"
         assert client.call_tool("save").text == "save"
+
+    def test_a_scope_that_the_issuer_refuses_is_not_asked_for_again(self, site, browser):
+        site.signed_in()
+        client = site.client()
+        site.scopes_needed["tools/call"] = "admin"
+        with needs_sign_in():
+            client.call_tool("save")
+        site.issuer.once("authorize", lambda request: site.issuer.redirect(request, error="invalid_scope"))
+        with fails(Status.UNAUTHORIZED, "invalid_scope"):
+            client.sign_in(browser)
+        client.sign_in(browser)
+        assert [asked["scope"] for asked in site.issuer.seen("authorize")] == ["read", "read admin", "read"]
 
     def test_a_scope_that_never_suffices_is_asked_for_only_twice(self, site, browser):
         client = site.signed_in()

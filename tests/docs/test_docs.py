@@ -11,7 +11,10 @@ PAGES = sorted(page for pattern in ("*.md", "docs/*.md", "*/README.md", "*/*/REA
 PAGES = [page for page in PAGES if "target" not in page.relative_to(ROOT).parts]
 
 
-@pytest.mark.parametrize(("page", "example"), [("README.md", "watch.c"), ("docs/tasks.md", "task.c"), ("docs/listen-or-watch.md", "collection.c")])
+@pytest.mark.parametrize(
+    ("page", "example"),
+    [("README.md", "watch.c"), ("docs/tasks.md", "task.c"), ("docs/listen-or-watch.md", "collection.c")],
+)
 def test_a_pages_code_is_the_example_that_the_tests_run(page, example):
     (shown,) = re.findall(r"```c\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)
     assert textwrap.indent(shown, "  ") in (ROOT / "examples" / example).read_text()

@@ -1,6 +1,7 @@
 """Declaring the extension, polling, pushes and failures, on a server that does what real ones will not on demand."""
 
 import itertools
+import json
 import threading
 
 import pytest
@@ -54,6 +55,15 @@ def test_an_older_server_that_names_the_extension_is_not_asked_twice(scripted):
     with fails(Status.REJECTED):
         server.client().call_tool("tool")
     assert len(server.seen("tools/call")) == 1
+
+
+def test_half_a_surrogate_pair_and_an_empty_array_for_a_map_cost_a_task_nothing(client, server):
+    task, reports = ScriptedTask(server), Reports()
+    task.complete()
+    state = {"resultType": "complete", **task.state, "statusMessage": "cut \ud83d", "inputRequests": []}
+    server.on("tasks/get", lambda request: request.conclude(json.dumps(request.result(state)).encode()))
+    assert client.call_tool("tool", on_task=reports).text == "done"
+    assert reports.seen[-1] == ("completed", "cut \ufffd")
 
 
 def test_each_change_is_reported_once_on_the_calling_thread(client, server):

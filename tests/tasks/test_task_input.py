@@ -6,6 +6,7 @@ from support.abi import Status
 from support.library import fails
 from support.steps import AN_HOUR_MS, LISTEN, catch_up
 from support.tasks import ADA, Forms, ScriptedTask
+from support.waiting import wait_until
 
 
 @pytest.fixture
@@ -77,6 +78,16 @@ def test_an_answer_whose_connection_drops_is_sent_again_only_if_the_task_still_l
     http_server.expect("tasks/update")
     task.wait_for_polls(3)
     assert (len(http_server.seen("tasks/update")), forms.count) == (1 if has_arrived else 2, 1)
+
+
+def test_an_answer_is_sent_again_though_pushes_come_faster_than_polls(http_server, forms):
+    task = ScriptedTask(http_server, poll_interval_ms=3_600_000, pushes=True)
+    task.ask("a")
+    http_server.once("tasks/update", lambda request: request.drop())
+    http_server.client(on_input=forms).start.call_tool("tool")
+    forms.next().reply.send(ADA)
+    stream = http_server.expect("subscriptions/listen")
+    wait_until(lambda: task.push(stream) or len(http_server.seen("tasks/update")) == 2)
 
 
 def test_an_answer_that_the_server_refuses_fails_the_call(client, server, forms):

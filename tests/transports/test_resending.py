@@ -117,3 +117,11 @@ def test_a_read_that_kills_a_command_is_not_sent_to_the_next(stdio_server):
     with fails(Status.LOST):
         stdio_server.client().read(BOARD)
     assert len(stdio_server.seen(READ)) == 1
+
+
+@pytest.mark.parametrize("members", [{}, {"inputRequests": {}}, {"inputRequests": []}])
+def test_a_result_that_asks_for_input_but_names_none_does_not_run_the_tool_again(client, server, members):
+    server.answers("tools/call", {"resultType": "input_required", **members})
+    with fails(Status.PROTOCOL, "neither inputRequests nor requestState"):
+        client.call_tool("count")
+    assert len(server.seen("tools/call")) == 1

@@ -69,9 +69,10 @@ static void item(const char *what, const mcp_event *event) {
     print_field("list", list_name(event->kind));
   }
   if (event->error) print_error(event->error);
-  if (event->result) {
+  const char *json = event->result ? mcp_result_json(event->result) : NULL;
+  if (json) {
     fputs(",\"result\":", stdout);
-    write_json(stdout, mcp_result_json(event->result));
+    write_json(stdout, json);
   }
   end_line();
 }

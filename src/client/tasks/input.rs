@@ -89,6 +89,11 @@ impl<'a> Input<'a> {
         Some(&self.responses)
     }
 
+    /// Only a poll shows whether the answers have to be sent again.
+    pub fn needs_poll(&self) -> bool {
+        matches!(self.update, Update::Failed(_))
+    }
+
     pub fn note_update(&mut self, outcome: Result<()>) {
         match (std::mem::replace(&mut self.update, Update::Idle), outcome) {
             (_, Err(error)) => self.update = Update::Failed(error),

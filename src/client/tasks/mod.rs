@@ -233,6 +233,8 @@ impl<'a> Follower<'a> {
                 Stage::Running(requests) => self.input.set_outstanding(requests)?,
                 Stage::Incomplete => {}
             }
+        } else {
+            self.is_poll_owed |= self.input.needs_poll();
         }
         self.schedule_poll();
         Ok(None)
@@ -248,7 +250,7 @@ impl<'a> Follower<'a> {
             Stage::Running(requests) => self.input.add_outstanding(requests),
             Stage::Incomplete => false,
         };
-        self.is_poll_owed |= !is_whole;
+        self.is_poll_owed |= !is_whole || self.input.needs_poll();
         self.schedule_poll();
         None
     }

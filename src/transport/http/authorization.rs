@@ -3,7 +3,7 @@
 use futures_util::future::LocalBoxFuture;
 
 use super::server::HttpServer;
-use crate::protocol::request::{DISCOVER, Request};
+use crate::protocol::request::{DISCOVER, PING, Request};
 use crate::protocol::{Error, Result, Status, code};
 use crate::transport::{Authorization, Prompt, Transport};
 
@@ -11,7 +11,9 @@ impl Authorization for HttpServer {
     fn sign_in<'a>(&'a self, prompt: &'a dyn Fn(Prompt)) -> LocalBoxFuture<'a, Result<()>> {
         Box::pin(async move {
             // A request with no effect shows whether the grant still serves, and brings the challenge if it does not.
-            let refusal = self.exchange(&Request::new(DISCOVER), None).await.err().map(Error::from);
+            // A legacy session would answer `server/discover` by itself.
+            let method = if self.session().is_some() { PING } else { DISCOVER };
+            let refusal = self.exchange(&Request::new(method), None).await.err().map(Error::from);
             let refusal = refusal.filter(|error| error.rpc_code != code::METHOD_NOT_FOUND);
             let credentials = &self.link.credentials;
             let is_ours_to_do = !credentials.are_the_hosts() && credentials.oauth.is_interactive();

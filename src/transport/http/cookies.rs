@@ -33,6 +33,10 @@ impl Cookies {
         context.secrets.borrow_mut().set_cookies(store.iter_any().map(|cookie| cookie.value()));
     }
 
+    pub fn clear(&self) {
+        self.0.borrow_mut().clear();
+    }
+
     /// Joins them with the host's own `Cookie` header, but for the names that the server has set anew.
     pub fn add_to(&self, request: &mut HeaderMap, url: &Url) {
         let store = self.0.borrow();

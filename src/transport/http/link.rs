@@ -46,7 +46,7 @@ pub struct Link {
     pub credentials: Credentials,
     pub limit: Limit,
     pub pools: Pools,
-    cookies: Cookies,
+    pub cookies: Cookies,
 }
 
 impl Link {

@@ -40,9 +40,10 @@ impl HttpServer {
         }
     }
 
-    /// Ends every listen, and leaves the session, which belongs to the user who has signed out.
+    /// Ends every listen, and leaves the session and the cookies, which belong to the user who has signed out.
     pub(super) fn end_streams(&self) {
         self.signed_out.notify_waiters();
+        self.link.cookies.clear();
         if let Some(session) = self.session() {
             session.end_listens(&signed_out());
             self.peers.forget();

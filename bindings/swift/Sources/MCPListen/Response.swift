@@ -30,7 +30,7 @@ public final class Response: Sendable {
     /// A tool's structured result. It is not validated against the tool's schema.
     public var structuredJSON: String? { held.read { string($0.pointee.structured_json) } }
     /// All that the server said.
-    public var json: String { held.read { String(cString: mcp_result_json($0)) } }
+    public var json: String { held.read { mcp_result_json($0).map { String(cString: $0) } ?? "" } }
     /// The text of all the items that are text, joined by line breaks.
     public var text: String { items.compactMap(\.text).joined(separator: "\n") }
 

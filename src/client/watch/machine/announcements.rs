@@ -8,8 +8,8 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Id;
+use super::Watch;
 use super::common::Common;
-use super::connection::Watch;
 use super::item::{Entry, Known, Presence, Read, Reason, State};
 use super::scheduler::Priority;
 use crate::client::queue::{Cue, Detail};
@@ -57,7 +57,7 @@ impl Watch {
             self.producer.stage(item, filter);
         }
         self.last_announcement = Some(id);
-        common.verification.note_announcement(item, id);
+        common.trust.note_announcement(item, id);
         true
     }
 
@@ -65,7 +65,7 @@ impl Watch {
     pub fn announced(&mut self, common: &mut Common, item: Item<&str>, filter: &Filter) {
         let id = common.next_id();
         self.last_announcement = Some(id);
-        common.verification.note_announcement(item, id);
+        common.trust.note_announcement(item, id);
         let state = self.items.get(item).map(|entry| entry.state).filter(|state| *state != State::Stray);
         if let Some(State::Doubted(stream) | State::Unannounced(stream)) = state {
             self.trust_again(common, &item.owned(), stream);

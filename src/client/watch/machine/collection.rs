@@ -8,10 +8,9 @@ use std::time::Duration;
 use foldhash::HashSet;
 use tokio::time::Instant;
 
+use super::Watch;
 use super::common::Common;
-use super::connection::Watch;
 use super::item::{Known, Membership, Presence, Read, Reason, State};
-use super::reads::known_from;
 use super::scheduler::Priority;
 use super::table::Plan;
 use crate::client::queue::Outcome;
@@ -210,7 +209,7 @@ impl Watch {
         let is_news = matches!(entry.presence, Presence::Reported | Presence::Present);
         if is_news {
             // Whatever a read finds next is news, even the contents that it had.
-            (entry.presence, entry.known) = (Presence::Removed, known_from(Err(&Error::new(Status::NotFound, ""))));
+            (entry.presence, entry.known) = (Presence::Removed, Known::of(Err(&Error::new(Status::NotFound, ""))));
             self.producer.push_removal(uri);
         }
         is_news

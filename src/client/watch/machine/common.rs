@@ -7,7 +7,7 @@ use foldhash::fast::RandomState;
 use tokio::time::Instant;
 
 use super::scheduler::Scheduler;
-use super::verification::Verification;
+use super::trust::Trust;
 use super::{Action, Id};
 use crate::protocol::Item;
 
@@ -25,7 +25,7 @@ pub struct Common {
     pub max_pending_events: usize,
     pub actions: Vec<Action>,
     pub scheduler: Scheduler,
-    pub verification: Verification,
+    pub trust: Trust,
     timers: BTreeMap<TimerKey, Timer>,
     /// The hash of each watched item, with its watch. It spares a read of the host's a look into every watch.
     index: BTreeSet<(u64, Id)>,
@@ -40,7 +40,7 @@ impl Common {
             max_pending_events,
             actions: Vec::new(),
             scheduler: Scheduler::new(now),
-            verification: Verification::default(),
+            trust: Trust::default(),
             timers: BTreeMap::new(),
             index: BTreeSet::new(),
             hasher: RandomState::default(),

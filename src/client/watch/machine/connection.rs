@@ -8,12 +8,12 @@ use tokio::time::Instant;
 
 use super::announcements::Strays;
 use super::collection::{Collection, LIST};
-use super::common::{Common, Timer, TimerKey};
+use super::common::{Common, Timer};
 use super::item::{Entry, Known, Membership, Presence, Read, Reason, State};
 use super::scheduler::Priority;
 use super::streams::Streams;
 use super::table::{Plan, Table};
-use super::{Action, Id};
+use super::{Action, Id, Watch};
 use crate::client::queue::Producer;
 use crate::client::queue::{Cue, Detail, Place};
 use crate::client::watch::handle::Source;
@@ -27,7 +27,7 @@ const STABLE: Duration = Duration::from_secs(10);
 const CRASH_WINDOW: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, PartialEq)]
-enum Connection {
+pub enum Connection {
     /// `may_be_doomed` if the network came back only after the attempt had begun.
     Connecting {
         may_be_doomed: bool,
@@ -42,27 +42,6 @@ enum Connection {
         until: Instant,
     },
     Ended,
-}
-
-pub struct Watch {
-    pub id: Id,
-    pub options: Options,
-    pub shared: Arc<Shared>,
-    pub producer: Rc<Producer>,
-    pub items: Table,
-    pub streams: Streams,
-    pub strays: Strays,
-    pub collection: Option<Collection>,
-    pub random: fastrand::Rng,
-    pub is_legacy: bool,
-    /// When the server last announced anything to it, on this connection.
-    pub last_announcement: Option<Id>,
-    /// Its consumer is behind, so its reads wait.
-    pub awaits_room: bool,
-    connection: Connection,
-    /// Attempts that have failed since the last stable connection.
-    failures: u32,
-    timer: Option<TimerKey>,
 }
 
 impl Watch {
@@ -229,7 +208,7 @@ impl Watch {
     pub fn go_offline(&mut self, common: &mut Common, cause: Error) {
         let cause = Arc::new(cause);
         self.disconnect(common, Some(&cause).filter(|cause| cause.status != Status::Unauthorized));
-        common.verification.forget_server();
+        common.trust.forget_server();
         if matches!(cause.status, Status::Unsupported | Status::Internal) {
             self.connection = Connection::Ended;
             return self.end(Arc::unwrap_or_clone(cause));

@@ -7,7 +7,8 @@ use tokio::time::Instant;
 use super::Id;
 use super::common::TimerKey;
 use super::scheduler::Lane;
-use crate::protocol::Error;
+use crate::protocol::server_result::{ServerResult, digest_of};
+use crate::protocol::{Error, Status};
 
 /// How the watch learns of the item's changes. A variant with an id names the stream that was acknowledged for it.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -75,6 +76,17 @@ pub enum Known {
     Failure(u64),
     /// The host has read other contents than the consumer was last told of.
     Outdated,
+}
+
+impl Known {
+    /// What the consumer has once it has this outcome.
+    pub fn of(outcome: Result<&ServerResult, &Error>) -> Self {
+        match outcome {
+            Ok(result) => Self::Contents(result.digest()),
+            Err(error) if error.status == Status::NotFound => Self::Contents(digest_of(error.status)),
+            Err(error) => Self::Failure(digest_of((error.status, error.rpc_code))),
+        }
+    }
 }
 
 /// Whether the consumer takes the resource to exist, so that it gets exactly one event when it goes.

@@ -14,6 +14,7 @@ mod reads;
 mod scheduler;
 mod streams;
 mod table;
+mod trust;
 mod verification;
 mod window;
 
@@ -23,8 +24,12 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use tokio::time::Instant;
 
-use self::common::{Common, Timer};
-use self::connection::Watch;
+use self::announcements::Strays;
+use self::collection::Collection;
+use self::common::{Common, Timer, TimerKey};
+use self::connection::Connection;
+use self::streams::Streams;
+use self::table::Table;
 use super::{Edit, Options, Shared};
 use crate::client::queue::Producer;
 use crate::client::queue::Queue;
@@ -80,6 +85,28 @@ pub enum Ending {
     /// It was not acknowledged, though the server answers other requests.
     Refused(Error),
     Failed(Error),
+}
+
+/// One watch.
+struct Watch {
+    id: Id,
+    options: Options,
+    shared: Arc<Shared>,
+    producer: Rc<Producer>,
+    items: Table,
+    streams: Streams,
+    strays: Strays,
+    collection: Option<Collection>,
+    random: fastrand::Rng,
+    is_legacy: bool,
+    /// When the server last announced anything to it, on this connection.
+    last_announcement: Option<Id>,
+    /// Its consumer is behind, so its reads wait.
+    awaits_room: bool,
+    connection: Connection,
+    /// Attempts that have failed since the last stable connection.
+    failures: u32,
+    timer: Option<TimerKey>,
 }
 
 pub struct Machine {
@@ -185,7 +212,7 @@ impl Machine {
     pub fn announced_quickly(&mut self, watch: Id, item: Item<&str>, filter: &Filter) -> bool {
         let has_others = self.watches.len() > 1;
         let Some(watch) = self.watches.get_mut(&watch) else { return true };
-        let needs_sweep = watch.is_legacy && has_others && !self.common.verification.will_sweep_all();
+        let needs_sweep = watch.is_legacy && has_others && !self.common.trust.will_sweep_all();
         !needs_sweep && watch.announced_quickly(&mut self.common, item, filter)
     }
 

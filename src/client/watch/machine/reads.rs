@@ -3,15 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Watch;
 use super::common::Common;
-use super::connection::Watch;
 use super::item::{Entry, Known, Membership, Presence, Read, Reason, State};
 use super::scheduler::{Priority, Turn};
 use super::table::Plan;
 use super::{Action, ReadResult};
 use crate::client::queue::{Detail, Outcome};
 use crate::protocol::backoff::Backoff;
-use crate::protocol::server_result::{ServerResult, digest_of};
 use crate::protocol::{Error, Item, Status};
 
 /// A fetching watch starts no read while this much waits, so that a slow consumer does not have us hoard contents.
@@ -24,15 +23,6 @@ const LONGEST_QUIET_PAUSE: Duration = Duration::from_secs(5);
 const CRASHES_TO_BLAME: u32 = 2;
 /// Each try costs every item a resync, so these pauses outgrow `max_backoff_ms`.
 const LONGEST_REST: Duration = Duration::from_secs(600);
-
-/// What the consumer has once it has this outcome.
-pub fn known_from(outcome: Result<&ServerResult, &Error>) -> Known {
-    match outcome {
-        Ok(result) => Known::Contents(result.digest()),
-        Err(error) if error.status == Status::NotFound => Known::Contents(digest_of(error.status)),
-        Err(error) => Known::Failure(digest_of((error.status, error.rpc_code))),
-    }
-}
 
 impl Watch {
     /// Tells the consumer about an item: at once, or after a read with this `priority`.
@@ -230,7 +220,7 @@ impl Watch {
 
     /// Gives the consumer an event for this outcome, unless it has no need of one.
     pub fn deliver(&mut self, common: &mut Common, item: Item<&str>, reason: Reason, outcome: Outcome) {
-        let known = known_from(outcome.as_deref().map_err(|error| &**error));
+        let known = Known::of(outcome.as_deref().map_err(|error| &**error));
         if self.reads_list(item) {
             self.list_was_read(common, &outcome);
         }

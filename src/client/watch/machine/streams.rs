@@ -12,8 +12,8 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
+use super::Watch;
 use super::common::Common;
-use super::connection::Watch;
 use super::item::{Reason, State};
 use super::scheduler::Priority;
 use super::{Action, Ending, Id};

@@ -6,14 +6,12 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use tokio::time::Instant;
-
+use super::Watch;
 use super::common::{Common, Timer};
-use super::connection::Watch;
 use super::item::{Known, Read, Reason, State};
-use super::reads::known_from;
 use super::scheduler::Priority;
 use super::table::Plan;
+use super::trust::Sweep;
 use super::{Action, Id};
 use crate::protocol::server_result::ServerResult;
 use crate::protocol::{Item, Result, excerpt};
@@ -29,50 +27,6 @@ const AFTER_TOOL_CALL: Duration = Duration::from_millis(500);
 /// A sweep goes through every item, so sweeps are this much apart for each.
 const SWEEP_SPACING_PER_ITEM: Duration = Duration::from_millis(1);
 
-/// A verification of all items at once.
-#[derive(Clone, Copy)]
-pub struct Sweep {
-    /// An item that has had an event since is left out.
-    since: Id,
-    /// Whether it includes the items that have nothing to compare with, each of which gets a resync.
-    is_of_all: bool,
-}
-
-/// What the client's watches know of the server's announcements.
-#[derive(Default)]
-pub struct Verification {
-    /// For lists and for resources. Many SDKs announce the lists by themselves, which says nothing of the resources.
-    has_announced: [bool; 2],
-    last_announcement: Id,
-    sweep: Option<Sweep>,
-    next_sweep: Option<Instant>,
-    next_replacement: Option<Instant>,
-}
-
-fn kind(item: Item<&str>) -> usize {
-    usize::from(matches!(item, Item::Resource(_)))
-}
-
-impl Verification {
-    #[inline]
-    pub fn note_announcement(&mut self, item: Item<&str>, id: Id) {
-        (self.has_announced[kind(item)], self.last_announcement) = (true, id);
-        // An event from before this change says nothing of it.
-        if let Some(sweep) = self.sweep.as_mut().filter(|sweep| sweep.is_of_all) {
-            sweep.since = id;
-        }
-    }
-
-    /// The next connection may be to another release of it.
-    pub fn forget_server(&mut self) {
-        self.has_announced = Default::default();
-    }
-
-    pub fn will_sweep_all(&self) -> bool {
-        self.sweep.is_some_and(|sweep| sweep.is_of_all)
-    }
-}
-
 impl Common {
     /// A tool call is the usual cause of a change.
     pub fn sweep_after_tool_call(&mut self) {
@@ -86,18 +40,18 @@ impl Common {
 
     fn sweep_after(&mut self, delay: Duration, is_of_all: bool) {
         let since = self.next_id();
-        let earlier = self.verification.sweep;
+        let earlier = self.trust.sweep;
         let is_of_all = is_of_all || earlier.is_some_and(|earlier| earlier.is_of_all);
-        self.verification.sweep = Some(Sweep { since, is_of_all });
+        self.trust.sweep = Some(Sweep { since, is_of_all });
         if earlier.is_none() {
-            let due = self.verification.next_sweep.map_or(self.now + delay, |next| next.max(self.now + delay));
+            let due = self.trust.next_sweep.map_or(self.now + delay, |next| next.max(self.now + delay));
             self.set_timer(due, Timer::Sweep);
         }
     }
 
     pub fn begin_sweep(&mut self) -> Option<Sweep> {
-        self.verification.next_sweep = Some(self.now + SWEEP_SPACING_PER_ITEM * self.item_count() as u32);
-        self.verification.sweep.take()
+        self.trust.next_sweep = Some(self.now + SWEEP_SPACING_PER_ITEM * self.item_count() as u32);
+        self.trust.sweep.take()
     }
 }
 
@@ -116,7 +70,7 @@ impl Watch {
             State::Polled | State::Unannounced(_) => poll_interval.mul_f64(1.0 - jitter * 0.1),
             State::Pushed(_) if entry.known == Known::Outdated => GRACE,
             State::Pushed(_) => {
-                let is_trusted = common.verification.has_announced[kind(item)];
+                let is_trusted = common.trust.has_announced_the_like_of(item);
                 let longest = if is_trusted { LONGEST_TRUSTED } else { LONGEST_UNTRUSTED };
                 let doubled = FIRST_INTERVAL * (1 << entry.verifications.min(8));
                 let interval = doubled.mul_f64(1.0 + jitter * 0.2).min(longest.mul_f64(1.0 - jitter * 0.2));
@@ -192,15 +146,15 @@ impl Watch {
         common.actions.push(Action::Log(Level::Warn, line));
 
         // A proxy may be holding a dead stream open, if announcements have come on it but none since the change.
-        let verification = &mut common.verification;
-        let last = self.last_announcement.map(|own| if self.is_legacy { verification.last_announcement } else { own });
+        let trust = &mut common.trust;
+        let last = self.last_announcement.map(|own| if self.is_legacy { trust.last_announcement } else { own });
         let unchanged_at = self.items.get(item.borrowed()).map_or(0, |entry| entry.confirmed);
-        let is_allowed = verification.next_replacement.is_none_or(|next| next <= common.now);
+        let is_allowed = trust.next_replacement.is_none_or(|next| next <= common.now);
         if is_allowed
-            && verification.has_announced[kind(item.borrowed())]
+            && trust.has_announced_the_like_of(item.borrowed())
             && last.is_some_and(|last| last <= unchanged_at)
         {
-            verification.next_replacement = Some(common.now + LONGEST_TRUSTED);
+            trust.next_replacement = Some(common.now + LONGEST_TRUSTED);
             if self.is_legacy { common.actions.push(Action::ReplaceLegacyStream) } else { self.streams.replace(stream) }
         }
     }
@@ -212,7 +166,7 @@ impl Watch {
         let Some(entry) = entry.filter(|entry| compares && entry.is_followed() && entry.reported < read) else {
             return;
         };
-        let seen @ Known::Contents(_) = known_from(outcome.as_deref()) else { return };
+        let seen @ Known::Contents(_) = Known::of(outcome.as_deref()) else { return };
         entry.size = Some(outcome.as_ref().map_or(0, |result| result.wire_size() as u64));
         let ttl = match entry.known {
             Known::Nothing => {

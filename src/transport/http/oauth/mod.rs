@@ -279,7 +279,8 @@ impl OAuth {
             self.held.borrow().grant.as_ref().is_none_or(|grant| !grant.requested_scope.covers(&challenge.scope));
         self.wider_scope.replace_with(|wider| wider.clone().union(&challenge.scope));
         self.is_short_of_scope.set(true);
-        self.challenge.borrow_mut().get_or_insert(challenge);
+        // Its scope is kept apart, to be dropped if the authorization server refuses it.
+        self.challenge.borrow_mut().get_or_insert(Challenge { scope: Scope::default(), ..challenge });
         is_new || !self.has_repeated_step_up.get()
     }
 

@@ -40,11 +40,13 @@ impl OAuth {
     /// Forgets the grant, and then tells its issuer. `on_forgotten` runs between the two.
     pub async fn sign_out(&self, on_forgotten: impl FnOnce()) -> Result<()> {
         let record = self.store.take().await?;
+        // The file may have been damaged since this grant was read from it.
+        let grant = record.grant.or_else(|| self.held.borrow().grant.clone());
         self.hold(None, false)?;
         self.wider_scope.take();
         self.has_repeated_step_up.set(false);
         on_forgotten();
-        let Some(grant) = record.grant else { return Ok(()) };
+        let Some(grant) = grant else { return Ok(()) };
         self.revoke(&grant).await.map_err(|error| Error {
             message: format!("the grant has been deleted here, but could not be revoked: {}", error.message),
             ..error
