@@ -27,7 +27,7 @@ type Item struct {
 
 	// BEGIN GENERATED fields mcp_item
 
-	// Also a resource template's uriTemplate.
+	// Also a resource template's uriTemplate. It is never altered, so it is NULL too if it is not valid Unicode.
 	URI string
 
 	Name string

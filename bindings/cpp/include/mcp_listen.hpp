@@ -238,7 +238,7 @@ struct Item {
   /// The text, or a blob already decoded.
   std::string_view data;
   // BEGIN GENERATED fields mcp_item
-  /// Also a resource template's uriTemplate.
+  /// Also a resource template's uriTemplate. It is never altered, so it is NULL too if it is not valid Unicode.
   std::string_view uri;
   std::string_view name;
   std::string_view description;

@@ -41,7 +41,7 @@ public final class Response: Sendable {
 public struct Item: Sendable, Hashable {
     // BEGIN GENERATED fields mcp_item
 
-    /// Also a resource template's uriTemplate.
+    /// Also a resource template's uriTemplate. It is never altered, so it is NULL too if it is not valid Unicode.
     public let uri: String?
     public let name: String?
     public let description: String?
