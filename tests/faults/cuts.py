@@ -46,7 +46,8 @@ def play(story, transport, revision, length=sys.maxsize):
     """The bytes that the server sent, the changes that the host heard of, and the ending."""
     with contextlib.closing(ScriptedServer(transport, revision)) as server:
         tape = Tape(server, length)
-        client = server.client() if transport == "http" else Client.stdio(["bash", "-c", QUICK_RELAY, server.port])
+        command = ["bash", "-c", QUICK_RELAY, str(server.port)]
+        client = server.client() if transport == "http" else Client.stdio(command)
         with contextlib.closing(client):
             events, ending = story(client, server)
             return tape.sent, events, ending

@@ -12,7 +12,7 @@ from support.gateways import Nginx
 from support.library import Client, fails
 from support.servers import BOARD, TASKS, HttpServer, board_text
 from support.steps import drain, synced_watch
-from support.values import OFFLINE, updated
+from support.values import OFFLINE, items, updated
 from support.waiting import wait_until
 
 HTTP1, HTTP2 = "", "http2"
@@ -71,15 +71,16 @@ def behind_nginx(stack, tmp_path, ca, origin):  # noqa: F811
     return start
 
 
-def test_a_buffered_acknowledgement_is_a_timeout_that_names_buffering(behind_nginx):
+def test_a_buffered_acknowledgement_is_a_timeout_that_names_buffering_and_a_watch_polls(behind_nginx, direct):
     _, client = behind_nginx(HTTP1, BUFFERING)
     watch = client.watch(BOARD)
     assert client.read(BOARD).text == board_text()
     with fails(Status.TIMEOUT, "buffering", "proxy_buffering off"):
         client.listen(BOARD, timeout_ms=1000)
-    event = watch.next()
-    assert (event, event.error.status) == (OFFLINE, Status.TIMEOUT)
-    assert "buffering" in event.error.message
+    assert OFFLINE not in watch.until_synced()
+    assert watch.polled() == items(BOARD)
+    complete(direct, "design")
+    assert watch.next() == updated(BOARD)
 
 
 def test_over_http2_buffering_lets_the_acknowledgement_through_and_so_it_does_the_changes(behind_nginx, direct):
