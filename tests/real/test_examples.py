@@ -41,12 +41,12 @@ def run(name, arguments):
 
 @pytest.fixture
 def start(real, tmp_path):
-    """Starts an example against the test's server, and waits for its first board."""
+    """Starts an example against the test's server, and waits for its first board or for `first`."""
     started = []
 
-    def start_example(name):
+    def start_example(name, first=None):
         started.append(example := Example(name, real.arguments, tmp_path / f"{name}.log"))
-        example.prints(board_text())
+        example.prints(first or board_text())
         return example
 
     yield start_example
@@ -137,8 +137,7 @@ def test_watch_prints_the_current_board_across_a_restart(real, start):
 
 @against("rust http")
 def test_collection_prints_resources_as_they_come_and_go(real, start):
-    collection = start("collection")
-    collection.prints("2/2 ")
+    collection = start("collection", "2/2 ")
     enable_reports(real.client())
     collection.prints("3/3 board://report")
     real.crash()
