@@ -31,13 +31,18 @@ type Members<'a> = BTreeMap<&'a str, &'a RawValue>;
 
 /// Reads JSON that the host gave us.
 pub fn object(json: &str, what: &str) -> Result<Object> {
-    match serde_json::from_str::<&RawValue>(json) {
-        Ok(value) if value.get().starts_with('{') => serde_json::from_str(json),
-        // The parser's own words would quote the value, which may be a secret.
-        Ok(_) => return Err(Error::invalid(format!("{what} must be a JSON object"))),
-        Err(cause) => Err(cause),
-    }
-    .map_err(|cause| Error::invalid(format!("{what} is not valid JSON: {cause}")))
+    serde_json::from_str(checked_object(json, what)?.get()).map_err(|cause| not_json(what, &cause))
+}
+
+/// The same for an object that is only passed on, which takes one pass over it.
+fn checked_object<'a>(json: &'a str, what: &str) -> Result<&'a RawValue> {
+    let value: &RawValue = serde_json::from_str(json).map_err(|cause| not_json(what, &cause))?;
+    // The parser's own words would quote the value, which may be a secret.
+    if value.get().starts_with('{') { Ok(value) } else { Err(Error::invalid(format!("{what} must be a JSON object"))) }
+}
+
+fn not_json(what: &str, cause: &serde_json::Error) -> Error {
+    Error::invalid(format!("{what} is not valid JSON: {cause}"))
 }
 
 pub fn raw(value: &(impl Serialize + ?Sized)) -> Box<RawValue> {
@@ -176,10 +181,7 @@ impl Request {
 
     /// A tool call or a prompt request.
     pub fn named(method: &'static str, name: &str, arguments_json: Option<&str>) -> Result<Self> {
-        let arguments = arguments_json.unwrap_or("{}");
-        object(arguments, "arguments_json")?;
-        let arguments: &RawValue =
-            serde_json::from_str(arguments).map_err(|cause| Error::invalid(cause.to_string()))?;
+        let arguments = checked_object(arguments_json.unwrap_or("{}"), "arguments_json")?;
         Ok(Self::new(method).with("name", name).with("arguments", arguments))
     }
 
